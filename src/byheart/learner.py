@@ -70,6 +70,8 @@ class Study:
     resettable: bool = False
     """Whether tasks can be run again, in an environment."""
     seed: int = 0
+    history: int | None = None
+    """The `history` of the tasks that are being learned."""
 
 
 Policy = Callable[[Attempt], None]

@@ -26,7 +26,7 @@ def read_only_in(store: Store, globs: Sequence[str] | None = None) -> Callable[[
 class Course:
     def __init__(self, player: Player, plan: Plan) -> None:
         self.player, self.plan, self.store = player, plan, player.store
-        store, env, self._stateful = player.store, plan.env, False
+        store, env, self._stateful, history = player.store, plan.env, False, None
         if plan.read_only is not None:
             store.keep("read-only", list(plan.read_only))
         read_only = read_only_in(store)
@@ -34,6 +34,7 @@ class Course:
             task = first_task(env, "train", plan.seed)
             sample = Attempt(task, env.start(task))
             read_only, self._stateful = sample.toolbox.is_read_only, bool(sample.states)
+            history = task.history
         elif not store.db.value("SELECT 1 FROM episodes LIMIT 1"):
             raise BadInput("There are no episodes to learn from. Import some, or name an ENV.")
         self._learners = plan.learners(player.model, self._stateful)
@@ -45,7 +46,7 @@ class Course:
             episodes=self._episodes, live=lambda: store.versions.live, held=store.history.held,
             undone=store.history.undone, model=player.model, meter=self._replies, files=store.files,
             progress=player.progress, read_only=read_only, resettable=env is not None,
-            seed=plan.seed,
+            seed=plan.seed, history=history,
         )  # fmt: skip
 
     def learners_left(self) -> Iterator[Learner]:

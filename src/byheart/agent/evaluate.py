@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from statistics import fmean
 
 from byheart.agent.course import read_only_in
+from byheart.agent.playing import play
 from byheart.agent.replaying import Replaying
 from byheart.agent.routes import Player
 from byheart.agent.workers import in_order
@@ -71,17 +72,15 @@ def evaluate(
     first_task(env, split, seed)
     tasks = list(islice(_spread(env.tasks(split, seed), episodes), episodes))
 
-    def play(task: Task) -> Attempt:
-        attempt = Attempt(task, env.start(task))
-        player.act(attempt, tested, route)
-        return attempt
+    def played(task: Task) -> Attempt:
+        return play(player, env, task, tested, route)[-1]
 
     began, spent, stopped = time.perf_counter(), player.meter.usage, None
     outcomes: list[Outcome] = []
     label = f"Evaluating version {tested.id} on {env.name}"
     player.progress.step(label, 0, len(tasks))
     try:
-        for attempt in in_order(play, tasks, workers):
+        for attempt in in_order(played, tasks, workers):
             outcomes.append(attempt.outcome)
             watch(attempt)
             player.progress.step(label, len(outcomes), len(tasks))

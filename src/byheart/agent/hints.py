@@ -1,7 +1,7 @@
 """What a version adds to a prompt, cut to a budget of tokens."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from byheart.agent.prompts import template
 from byheart.experience.episode import Episode
@@ -39,9 +39,13 @@ class Hints:
     version: int = 0
     adapter: Adapter | None = None
     """The adapter of the request's topic, if that has been released."""
+    advice: str = ""
 
     def __str__(self) -> str:
         return self.text
+
+    def advised(self, advice: str) -> "Hints":
+        return replace(self, advice=advice)
 
 
 def fitted(
@@ -91,7 +95,7 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
         else:
             turns = []
     system = list(messages[:at])
-    if text:
+    if text := f"{text}\n\n{hints.advice}".strip():
         # In the last one, so that all before it stays cached. Many templates allow only one.
         last = system.pop() if system else {"role": "system"}
         content = last.get("content")

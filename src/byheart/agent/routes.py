@@ -29,9 +29,17 @@ class Player:
     hint_budget: int = BUDGET
 
     def act(
-        self, attempt: Attempt, version: Version, route: str | None = None, scope: str | None = None
+        self,
+        attempt: Attempt,
+        version: Version,
+        route: str | None = None,
+        scope: str | None = None,
+        advice: str = "",
     ) -> None:
-        """Go down the routes, or take only `route`. Each goes on from the calls made so far."""
+        """Go down the routes, or take only `route`. Each goes on from the calls made so far.
+
+        `advice` is prompt text for this attempt alone. An adapter is not shown it.
+        """
         if route in (None, "skills") and attempt.task.goals:
             skills = [s for s in version.skills if all(t in attempt.toolbox for t in s.tools)]
             if pursue(attempt, skills, _random(attempt).getrandbits(32)):
@@ -53,7 +61,7 @@ class Player:
             request = text_of(attempt.messages[0])
             hints = self.hints(version, route, request, scope, attempt)
             attempt.route = "retrieval" if hints.text or hints.skills else "base"
-            self.converse(attempt, self.model, hints)
+            self.converse(attempt, self.model, hints.advised(advice))
         elif not attempt.calls:
             attempt.route = "base"
             _at_random(attempt)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from byheart.envs.base import Outcome, Stateful, World
+from byheart.envs.base import Observable, Outcome, Stateful, World
 from byheart.envs.tools import Toolbox, Wait, run_here
 from byheart.errors import BadInput, ToolError
 from byheart.experience.episode import State, Task, Usage
-from byheart.experience.messages import Call, Message, assistant_message, tool_message
+from byheart.experience.messages import UNTAUGHT, Call, Message, assistant_message, tool_message
 
 
 class Attempt:
@@ -25,7 +25,8 @@ class Attempt:
         self.outcome = self._judged(None)
         self._stateful = world if isinstance(world, Stateful) else None
         self.states: list[State] = [self._stateful.state()] if self._stateful else []
-        opening = f"{task.request}\n{self._stateful.observe()}" if self._stateful else task.request
+        self._shown = world if isinstance(world, Observable) else None
+        opening = f"{task.request}\n{self._shown.observe()}" if self._shown else task.request
         self.messages: list[Message] = [{"role": "user", "content": opening}]
 
     @property
@@ -37,10 +38,13 @@ class Attempt:
         return self.states[-1] if self.states else {}
 
     def legal(self) -> Sequence[Call]:
-        return self._stateful.legal() if self._stateful else ()
+        return self._shown.legal() if self._shown else ()
 
-    def call(self, call: Call, text: str = "") -> str:
-        """Make a call and return its result. One that fails is recorded too, and then raises."""
+    def call(self, call: Call, text: str = "", *, exemplary: bool = True) -> str:
+        """Make a call and return its result. One that fails is recorded too, and then raises.
+
+        A call that is not `exemplary` is a wrong turn: weights learn only what follows it.
+        """
         self.calls += 1
         call = replace(call, id=f"call_{self.calls}")
         failure = None
@@ -50,8 +54,10 @@ class Attempt:
             failure, result = error, f"Error: {error}"
         if self._stateful:
             self.states.append(self._stateful.state())
-            result = f"{result}\n{self._stateful.observe()}".lstrip()
-        self.messages += [assistant_message(text, [call]), tool_message(call, result)]
+        if self._shown:
+            result = f"{result}\n{self._shown.observe()}".strip()
+        said = assistant_message(text, [call]) | ({} if exemplary else UNTAUGHT)
+        self.messages += [said, tool_message(call, result)]
         self.outcome = self._judged(None)
         if failure:
             raise failure

@@ -33,17 +33,22 @@ class World(Protocol):
 
 
 @runtime_checkable
-class Stateful(Protocol):
-    """What a world adds so that skills can be learned in it by playing, with no model."""
+class Observable(Protocol):
+    """What a world adds to show itself at each step, and to say what may be done."""
 
     def observe(self) -> str:
         """What the agent sees, for a model."""
 
+    def legal(self) -> Sequence[Call]:
+        """Every call that may be made now, whether or not it would help. None listed means any."""
+
+
+@runtime_checkable
+class Stateful(Observable, Protocol):
+    """What a world adds so that skills can be learned in it by playing, with no model."""
+
     def state(self) -> State:
         """What the agent sees, as facts."""
-
-    def legal(self) -> Sequence[Call]:
-        """Every call that may be made now, whether or not it would help."""
 
 
 @runtime_checkable

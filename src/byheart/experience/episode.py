@@ -49,6 +49,8 @@ class Task:
     max_calls: int = 30
     data: Any = None
     """The environment's own. No agent or learner reads it."""
+    history: int | None = None
+    """How many of the latest results the model is shown. Earlier steps shrink to their calls."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,8 @@ ToolSpec = dict[str, Any]
 """`{"type": "function", "function": {"name", "description", "parameters"}}`"""
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
+UNTAUGHT = {"weight": 0}
+"""Marks an assistant's message that is not to be trained on, as in OpenAI's fine-tuning files."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from byheart.cli.screen import Screen
-from byheart.envs.setup import NAMES, set_up
+from byheart.envs.setup import set_up
 
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("env", choices=NAMES)
+    add("env", metavar="ENV")
     add("--data", type=Path, metavar="DIR", help="where a data set goes (default: the cache)")
 
 

@@ -5,9 +5,11 @@ import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, cycle
+from pathlib import Path
 from random import Random
 from urllib.parse import urlsplit
 
+from byheart.envs.minecraft import install
 from byheart.envs.minecraft.child import Child
 from byheart.envs.minecraft.player import Player, Server
 from byheart.envs.minecraft.world import Quest
@@ -59,6 +61,11 @@ class Minecraft(threading.local):
         self.bot = Child("bot/main.js")
         self.practice = Child("server/main.js")
         self._player: Player | None = None
+
+    def set_up(self, note: Callable[[str], None]) -> Path:
+        if not install.installed():
+            note("Installing Minecraft's Node packages with npm.")
+        return install.install()
 
     def tasks(self, split: str, seed: int) -> Iterator[Task]:
         if split not in SPLITS:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import World
 from byheart.envs.cache import cache_folder
-from byheart.envs.questions.files import File, read
+from byheart.envs.files import File, read
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
 
@@ -60,13 +60,14 @@ class Questions(ABC, Generic[R]):
             raise BadInput(f"{attempt.task.id} is not a training task, so it has no teacher.")
         self._demonstrate(attempt, record)
 
-    def download(self, note: Callable[[str], None]) -> None:
+    def set_up(self, note: Callable[[str], None]) -> Path:
         """Fetch the files that the folder lacks."""
         for files in self.splits.values():
             for file in files:
                 if not file.find(self.folder):
                     note(f"Downloading {file.url}")
                     file.download(self.folder, self.shape)
+        return self.folder
 
     @abstractmethod
     def _demonstrate(self, attempt: Attempt, record: R) -> None: ...

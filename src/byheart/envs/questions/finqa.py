@@ -7,8 +7,8 @@ from pydantic.dataclasses import dataclass
 
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Outcome
+from byheart.envs.files import File
 from byheart.envs.questions.base import Questions
-from byheart.envs.questions.files import File
 from byheart.envs.questions.passages import Passages
 from byheart.envs.questions.programs import Value, execute, steps
 from byheart.envs.tools import read_only

@@ -8,9 +8,9 @@ from pydantic.dataclasses import dataclass
 
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Outcome
+from byheart.envs.files import File
 from byheart.envs.questions.answers import token_f1, tokens
 from byheart.envs.questions.base import Questions
-from byheart.envs.questions.files import File
 from byheart.experience.episode import Task
 
 URL = "https://raw.githubusercontent.com/brmson/dataset-factoid-webquestions/master/main"
