@@ -3,15 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from functools import partial
 from itertools import chain, islice, zip_longest
-from statistics import fmean
 
 from byheart.agent.course import read_only_in
+from byheart.agent.intervals import intervals_of, metrics_of
 from byheart.agent.playing import play
 from byheart.agent.replaying import Replaying
 from byheart.agent.routes import Player
-from byheart.agent.workers import in_order
+from byheart.agent.workers import Executor, Kit
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment, Outcome
 from byheart.envs.load import first_task
@@ -40,6 +41,9 @@ class Evaluation:
     seconds: float
     metrics: dict[str, float]
     stopped: str | None = None
+    intervals: dict[str, tuple[float, float]] = field(default_factory=dict, kw_only=True)
+    """Each metric's, at 95%."""
+    input_tokens_per_episode: float | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ def evaluate(
     seed: int = 0,
     route: str | None = None,
     workers: int = 1,
-    watch: Callable[[Attempt], None] = lambda attempt: None,
+    watch: Callable[[Attempt], None] | None = None,
 ) -> Evaluation:
     tested = version or player.store.versions.live
     if route not in (None, *ROUTES):
@@ -71,26 +75,29 @@ def evaluate(
         raise BadInput("episodes and workers must be at least 1.")
     first_task(env, split, seed)
     tasks = list(islice(_spread(env.tasks(split, seed), episodes), episodes))
-
-    def played(task: Task) -> Attempt:
-        return play(player, env, task, tested, route)[-1]
-
+    executor = Executor(Kit(player, env), workers)
     began, spent, stopped = time.perf_counter(), player.meter.usage, None
     outcomes: list[Outcome] = []
+    read = 0
     label = f"Evaluating version {tested.id} on {env.name}"
     player.progress.step(label, 0, len(tasks))
     try:
-        for attempt in in_order(played, tasks, workers):
-            outcomes.append(attempt.outcome)
-            watch(attempt)
-            player.progress.step(label, len(outcomes), len(tasks))
+        with executor.map(partial(_played, tested, route, bool(watch)), tasks) as results:
+            for outcome, tokens, attempt in results:
+                outcomes.append(outcome)
+                read += tokens
+                if watch and attempt:
+                    watch(attempt)
+                player.progress.step(label, len(outcomes), len(tasks))
     except BudgetSpent as error:
         stopped = str(error)
     usage = player.meter.usage
     evaluation = Evaluation(
         env.name, tested.id, route, len(outcomes), usage.model_calls - spent.model_calls,
         usage.input_tokens - spent.input_tokens, usage.output_tokens - spent.output_tokens,
-        round(time.perf_counter() - began, 3), _metrics(env, outcomes) if outcomes else {}, stopped,
+        round(time.perf_counter() - began, 3), metrics_of(env, outcomes) if outcomes else {},
+        stopped, intervals=intervals_of(env, outcomes) if outcomes else {},
+        input_tokens_per_episode=read / len(outcomes) if outcomes else None,
     )  # fmt: skip
     _keep(player.store, evaluation)
     return evaluation
@@ -122,15 +129,13 @@ def _spread(tasks: Iterable[Task], count: int) -> Iterator[Task]:
     return filter(None, chain.from_iterable(zip_longest(*kinds.values())))
 
 
-def _metrics(env: Environment, outcomes: Sequence[Outcome]) -> dict[str, float]:
-    names = dict.fromkeys(name for outcome in outcomes for name in outcome.metrics)
-    means = {name: fmean(o.metrics.get(name, 0) for o in outcomes) for name in names}
-    metrics = {
-        "success": fmean(outcome.score == 1 for outcome in outcomes),
-        "score": fmean(outcome.score for outcome in outcomes),
-    }
-    summarise = getattr(env, "summarise", None)
-    return metrics | means | (summarise(outcomes) if summarise else {})
+def _played(
+    version: Version, route: str | None, watched: bool, kit: Kit, task: Task
+) -> tuple[Outcome, int, Attempt | None]:
+    assert kit.env
+    trials = play(kit.player, kit.env, task, version, route)
+    tokens = sum(trial.usage.input_tokens for trial in trials)
+    return trials[-1].outcome, tokens, trials[-1] if watched else None
 
 
 def _keep(store: Store, evaluation: Evaluation) -> None:

@@ -2,15 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from byheart.agent.hints import Hints, hinted
+from byheart.agent.playing import play
 from byheart.agent.recall import adapter_for
-from byheart.agent.routes import Player
 from byheart.agent.tasks import to_probe
-from byheart.envs.attempt import Attempt
-from byheart.envs.base import Environment
+from byheart.agent.workers import Kit
 from byheart.experience.episode import Episode, Task, Usage
 from byheart.experience.messages import Message, assistant_message, calls_of, text_of
 from byheart.experience.words import words
@@ -23,52 +21,56 @@ STEPS = 8
 """The most steps of one recorded episode that are asked again."""
 
 
+Score = tuple[float, Usage]
+
+
 class Examiner(Protocol):
-    def probes(self, topic: str | None, count: int) -> Mapping[str, Any]:
+    def probes(
+        self, kit: Kit, topic: str | None, count: int, uses: Mapping[str, int]
+    ) -> Mapping[str, Any]:
         """By key, in the order in which to use them. Each has an `id`."""
 
-    def score(self, probe: Any, version: Version, route: str | None) -> tuple[float, Usage]: ...
+    def score(self, kit: Kit, probe: Any, version: Version, route: str | None) -> Score: ...
 
 
-@dataclass
 class Playing:
     """No episode is kept of a probe, so there is none for a learner or retrieval to find."""
 
-    player: Player
-    env: Environment
-    seed: int
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
 
-    def probes(self, topic: str | None, count: int) -> dict[str, Task]:
-        store = self.player.store
+    def probes(
+        self, kit: Kit, topic: str | None, count: int, uses: Mapping[str, int]
+    ) -> dict[str, Task]:
+        assert kit.env
+        store = kit.player.store
 
         def wanted(task: Task) -> bool:
             return topic is None or topic == (task.topic or store.search.topic(task.request))
 
-        return to_probe(store, self.env, self.seed, count, wanted)
+        return to_probe(store, kit.env, self._seed, count, wanted, uses)
 
-    def score(self, probe: Task, version: Version, route: str | None) -> tuple[float, Usage]:
-        attempt = Attempt(probe, self.env.start(probe))
-        self.player.act(attempt, version, route)
-        return attempt.outcome.score, attempt.usage
+    def score(self, kit: Kit, probe: Task, version: Version, route: str | None) -> Score:
+        assert kit.env
+        trials = play(kit.player, kit.env, probe, version, route)
+        return trials[-1].outcome.score, sum((trial.usage for trial in trials), Usage())
 
 
-@dataclass
 class Recorded:
     """Asks for the next turn of held-out successes and corrections. No tool is run."""
 
-    player: Player
-
-    def probes(self, topic: str | None, count: int) -> dict[str, Episode]:
-        store = self.player.store
+    def probes(
+        self, kit: Kit, topic: str | None, count: int, uses: Mapping[str, int]
+    ) -> dict[str, Episode]:
         found = {
             key_of(episode): episode
-            for episode in store.episodes.all(probe=True)
+            for episode in kit.player.store.episodes.all(probe=True)
             if topic in (None, episode.topic) and any(_steps(episode))
         }
-        return least_used(found, store.tasks.uses(), count)
+        return least_used(found, uses, count)
 
-    def score(self, probe: Episode, version: Version, route: str | None) -> tuple[float, Usage]:
-        player, model, folder = self.player, self.player.model, None
+    def score(self, kit: Kit, probe: Episode, version: Version, route: str | None) -> Score:
+        player, model, folder = kit.player, kit.player.model, None
         adapter = adapter_for(player.store, version, probe.request, probe.topic)
         if adapter and route in (None, "adapter"):
             model, folder = load_model(adapter.model), player.store.files.path(adapter.folder)

@@ -1,17 +1,19 @@
 """Puts a draft to the gate: draws probes, scores both arms on each, and stores the verdict."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, partial
+from itertools import chain, cycle, islice
+from typing import Any
 
 from byheart.agent.course import Course
-from byheart.agent.examiners import Examiner, Playing, Recorded
+from byheart.agent.examiners import Examiner, Playing, Recorded, Score
 from byheart.agent.replaying import Replaying
-from byheart.agent.workers import in_order
+from byheart.agent.workers import AHEAD, Executor, Kit
 from byheart.experience.episode import Usage
 from byheart.gate.probes import level_after
 from byheart.gate.rules import LEVEL, Decision, decide_by_replay
 from byheart.gate.verdicts import Pair, Verdict, decide_on
-from byheart.gate.versions import Adapter, Version
+from byheart.gate.versions import Adapter, Item, Version
 from byheart.learner import Draft
 
 ARMS = {
@@ -22,15 +24,17 @@ ARMS = {
     "retrieval": "the base model with retrieval",
     "base": "the base model",
 }
+_Arm = tuple[Version, str | None]
 
 
 class Gatekeeper:
     def __init__(self, course: Course) -> None:
         self._course, self._store, self._plan = course, course.store, course.plan
-        env, player = course.plan.env, course.player
-        self._examiner: Examiner = (
-            Playing(player, env, course.plan.seed) if env else Recorded(player)
-        )
+        self._kit = Kit(course.player, course.plan.env)
+        self._executor = Executor(self._kit, course.plan.workers)
+        self._examiner: Examiner = Playing(course.plan.seed) if course.plan.env else Recorded()
+        self._tested: dict[object, int] = {}
+        """The first verdict on each set of weights, by what they were held against."""
 
     def judge(self, form: str, draft: Draft) -> Verdict | None:
         """None if the draft changes nothing that it may change."""
@@ -45,12 +49,15 @@ class Gatekeeper:
         plan, model = self._plan, self._course.player.model
         setting = (plan.env and plan.env.name, model and model.name, plan.rule, plan.margin)
         verdict = store.verdicts.open(form, draft.summary, arms, live.id, changes, repr(setting))
+        tested = (live.id, draft.before, draft.topic, _weights(changes) or verdict.id)
+        first = self._tested.setdefault(tested, verdict.id)
         if verdict.outcome != "waiting":
             return verdict
         if exact:
             decision = self._replay(verdict, live, drafted)
         else:
-            decision = self._compare(verdict, draft, live, drafted, "live")
+            earlier = store.verdicts.get(first).pairs
+            decision = self._compare(verdict, draft, live, drafted, "live", earlier)
         reason, best = decision.reason, store.versions.get(store.versions.best(live.id))
         if decision.by_margin and not exact and _differs(best, live, draft.topic):
             # Else many small losses, each within the margin, could add up.
@@ -62,37 +69,59 @@ class Gatekeeper:
         return store.verdicts.get(verdict.id)
 
     def _compare(
-        self, verdict: Verdict, draft: Draft, before: Version, after: Version, against: str
+        self,
+        verdict: Verdict,
+        draft: Draft,
+        before: Version,
+        after: Version,
+        against: str,
+        earlier: Iterable[Pair] = (),
     ) -> Decision:
+        """`earlier` are from a test of the same weights by another route, against the same arm.
+
+        Their probes serve again with that arm's scores. This does not wear them, since the weights
+        were fixed before either test.
+        """
         store, plan = self._store, self._plan
         done = [pair for pair in verdict.pairs if pair.against == against]
-        own, uses = {pair.task for pair in verdict.pairs}, store.tasks.uses()
-        seen = {pair.task for pair in done}
-        probes = self._examiner.probes(draft.topic, plan.max_probes + len(seen))
+        known = {p.task: (p.before, p.cost_before) for p in earlier if p.against == against}
+        own, seen = {pair.task for pair in verdict.pairs} | set(known), {p.task for p in done}
+        others = ((key, count - (key in own)) for key, count in store.tasks.uses().items())
+        uses = {key: count for key, count in others if count}
+        probes = self._examiner.probes(self._kit, draft.topic, plan.max_probes + len(seen), uses)
         left = [key for key in probes if key not in seen][: max(plan.max_probes - len(done), 0)]
-        worn = max((uses.get(key, 0) - (key in own) for key in (*seen, *left)), default=0)
+        worn = max((uses.get(key, 0) for key in (*seen, *left)), default=0)
+        decide = partial(
+            decide_on, margin=plan.margin, level=level_after(worn, LEVEL),
+            max_probes=plan.max_probes, floor=draft.floor, rule=plan.rule,
+        )  # fmt: skip
+        read, total = list(done), len(done) + len(left)
 
-        def paired(key: str) -> Pair:
-            old, old_cost = self._examiner.score(probes[key], before, draft.before)
-            new, new_cost = self._examiner.score(probes[key], after, draft.after)
-            return Pair(key, probes[key].id, old, new, old_cost, new_cost, against)
+        def wanted() -> int:
+            """How many the gate would read if the rest went like those so far, or were all wins."""
+            ahead = AHEAD * self._executor.width
+            if len(read) > ahead:  # from here on, what is run in vain is a small share
+                return len(left)
+            rest = islice(cycle(read or [Pair("", "", 0, 1)]), ahead)
+            return decide(chain(read, rest)).probes - len(done)
 
-        def pairs() -> Iterator[Pair]:
+        def pairs(scores: Iterator[tuple[Score, Score]]) -> Iterator[Pair]:
             yield from done
             step, label = self._course.player.progress.step, f"Testing draft {verdict.id}"
-            step(label, len(done), len(done) + len(left))
-            for number, pair in enumerate(in_order(paired, left, plan.workers), len(done) + 1):
+            step(label, len(read), total)
+            for key, ((old, old_cost), (new, new_cost)) in zip(left, scores, strict=True):
+                read.append(Pair(key, probes[key].id, old, new, old_cost, new_cost, against))
                 with store.db.writing():
-                    store.verdicts.add_pair(verdict.id, pair)
-                    if pair.task not in own:
-                        store.tasks.use(pair.task)
-                step(label, number, len(done) + len(left))
-                yield pair
+                    store.verdicts.add_pair(verdict.id, read[-1])
+                    if key not in own:
+                        store.tasks.use(key)
+                step(label, len(read), total)
+                yield read[-1]
 
-        return decide_on(
-            pairs(), plan.margin, level=level_after(worn, LEVEL), max_probes=plan.max_probes,
-            floor=draft.floor, rule=plan.rule,
-        )  # fmt: skip
+        work = partial(_scores, self._examiner, (before, draft.before), (after, draft.after))
+        items = [(probes[key], known.get(key)) for key in left]
+        with self._executor.map(work, items, wanted) as scores:
+            return decide(pairs(scores))
 
     def _replay(self, verdict: Verdict, live: Version, drafted: Version) -> Decision:
         before, after = self._replaying.by_task(live), self._replaying.by_task(drafted)
@@ -112,6 +141,19 @@ class Gatekeeper:
     @cached_property
     def _replaying(self) -> Replaying:
         return Replaying(self._store, self._course.study.read_only)
+
+
+def _scores(
+    examiner: Examiner, before: _Arm, after: _Arm, kit: Kit, item: tuple[Any, Score | None]
+) -> tuple[Score, Score]:
+    probe, known = item
+    return known or examiner.score(kit, probe, *before), examiner.score(kit, probe, *after)
+
+
+def _weights(changes: dict[str, Item | None]) -> frozenset[str]:
+    """The folders of a draft that changes adapters and nothing else."""
+    adapters = [item for item in changes.values() if isinstance(item, Adapter)]
+    return frozenset(item.folder for item in adapters if len(adapters) == len(changes))
 
 
 def _differs(best: Version, live: Version, topic: str | None) -> bool:

@@ -2,25 +2,42 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
+from byheart.agent.corrections import corrected
 from byheart.agent.course import Course
+from byheart.agent.playing import play
 from byheart.agent.tasks import to_practise
-from byheart.agent.workers import in_order
+from byheart.agent.workers import AHEAD, Executor, Kit
 from byheart.envs.attempt import Attempt
-from byheart.envs.base import Environment
 from byheart.experience.episode import Episode, Task
+from byheart.gate.versions import Adapter, Version
 from byheart.learner import Learner, Policy
 
 HOPELESS = 2
-"""Once a topic has this many failures for each success, its tasks go straight to the teacher."""
+"""Once a student has this many failures for each success, its tasks go straight to the teacher."""
+
+
+@dataclass(frozen=True)
+class _Turn:
+    task: Task
+    version: Version
+    way: Policy | str | None
+    tries: bool = True
+    """Whether the student plays before the teacher does."""
+    record: str | None = None
+    """The topic whose record its outcome counts for. None is the untaught student's, on all."""
+    seed: int = 0
 
 
 class Practice:
     def __init__(self, course: Course) -> None:
-        self._course = course
-        self._player, self._plan = course.player, course.plan
-        self._outcomes: Counter[tuple[str | None, bool | None]] = Counter()
+        self._course, self._plan, env = course, course.plan, course.plan.env
+        self._teacher = self._plan.teacher or getattr(env, "teacher", None)
+        self._corrects = _corrects(Kit(course.player, env, self._plan.teacher))
+        self._tries: Counter[str | None] = Counter()
+        self._successes: Counter[str | None] = Counter()
 
     def episodes(self, learner: Learner) -> Iterator[Episode]:
         """Play and store what is left of a learner's practice."""
@@ -30,37 +47,92 @@ class Practice:
         total = learner.episodes if plan.episodes is None else plan.episodes
         left = max(total - course.practised, 0)
         tasks = islice(to_practise(course.store, env, plan.seed), left)
-        label = f"Practising for {learner.form}"
+        step, label = course.player.progress.step, f"Practising for {learner.form}"
         if left:
-            self._player.progress.step(label, course.practised, total)
+            step(label, course.practised, total)
+        kit = Kit(course.player, env, plan.teacher)
+        executor = Executor(kit, plan.workers)
         # A learner that plays its own way builds each episode on the one before.
-        workers = 1 if callable(learner.practice(course.study)) else plan.workers
-        ways = ((task, learner.practice(course.study)) for task in tasks)
-        for played in in_order(lambda way: self._play(env, *way), ways, workers):
-            course.record(played)
-            self._player.progress.step(label, course.practised, total)
-            yield from played
+        alone = executor.width == 1 or callable(learner.practice(course.study))
+        trained = self._trained() if self._corrects and learner.form == "weights" else {}
+        while wave := list(islice(tasks, 1 if alone else AHEAD * executor.width)):
+            turns = [self._turn(task, learner.practice(course.study), trained) for task in wave]
+            done: list[list[Episode]] = []
+            try:
+                if alone:
+                    done.append(_play(kit, turns[0]))
+                else:
+                    with executor.map(_play, turns) as results:
+                        for played in results:
+                            done.append(played)
+                            step(label, course.practised + len(done), total)
+            finally:
+                # Only now, or what a task retrieves would depend on which others had finished.
+                for turn, played in zip(turns, done, strict=False):
+                    course.record(played)
+                    self._successes[turn.record] += any(
+                        episode.success for episode in played if episode.source == "student"
+                    )
+                step(label, course.practised, total)
+            yield from (episode for played in done for episode in played)
 
-    def _play(self, env: Environment, task: Task, way: Policy | str | None) -> list[Episode]:
-        player, live = self._player, self._course.study.live()
-        teacher = self._plan.teacher or getattr(env, "teacher", None)
-        played = []
-        failures, successes = (self._outcomes[task.topic, outcome] for outcome in (False, True))
-        if not teacher or way or failures < HOPELESS * max(successes, 1):
-            attempt = Attempt(task, env.start(task))
-            if callable(way):
-                attempt.route = "practice"
-                way(attempt)
-            else:
-                player.act(attempt, live, way)
-            played.append(player.episode(attempt, live, env.name))
-            self._outcomes[task.topic, played[0].success] += 1
-        if teacher and not (played and played[0].success):
-            attempt = Attempt(task, env.start(task))
-            attempt.route = "teacher"
-            if callable(teacher):
-                teacher(attempt)
-            else:
-                player.converse(attempt, teacher)
-            played.append(player.episode(attempt, live, env.name, source="teacher"))
+    def _turn(self, task: Task, way: Policy | str | None, trained: dict[str, Adapter]) -> _Turn:
+        """Who plays a task, and how. A try whose outcome is not yet in counts as a failure."""
+        live, seed = self._course.study.live(), self._plan.seed
+        skilled = bool(task.goals and live.skills)
+        if not (way or skilled) and (adapter := trained.get(task.topic or "")):
+            return _Turn(task, live.edited([adapter]), "adapter", True, task.topic, seed)
+        # A function's demonstrations cost next to nothing, so each topic need not have its tries.
+        untaught = callable(self._teacher) and not (skilled or task.topic in live.adapters)
+        record = None if untaught else task.topic
+        successes = self._successes[record]
+        hopeful = self._tries[record] - successes < HOPELESS * max(successes, 1)
+        tries = bool(hopeful or way or not self._teacher)
+        self._tries[record] += tries
+        return _Turn(task, live, way, tries, record, seed)
+
+    def _trained(self) -> dict[str, Adapter]:
+        """By topic, the live adapter or else the last tested: a refused one's faults teach most."""
+        store = self._course.store
+        held = store.history.held()
+        tested = {
+            item.topic: item
+            for verdict in store.verdicts.all()
+            for item in verdict.changes.values()
+            if isinstance(item, Adapter)
+            and item.id not in held
+            and store.files.path(item.folder).exists()
+        }
+        return tested | store.versions.live.adapters
+
+
+def _corrects(kit: Kit) -> bool:
+    return kit.teacher is None and bool(getattr(kit.env, "corrects", False))
+
+
+def _play(kit: Kit, turn: _Turn) -> list[Episode]:
+    player, env, task = kit.player, kit.env, turn.task
+    assert env, "there is no practice without an environment"
+    trials = []
+    if callable(turn.way):
+        trials = [Attempt(task, env.start(task))]
+        trials[0].route = "practice"
+        turn.way(trials[0])
+    elif turn.tries:
+        trials = play(player, env, task, turn.version, turn.way)
+    played = [player.episode(trial, turn.version, env.name) for trial in trials]
+    teacher = kit.teacher or getattr(env, "teacher", None)
+    if not teacher or (played and played[-1].success):
         return played
+    shown = None
+    taught = trials and trials[-1].route in ("adapter", "activated")
+    if taught and _corrects(kit) and callable(teacher):
+        shown = corrected(env, teacher, trials[-1], f"{turn.seed} {task.id}")
+    if shown is None:
+        shown = Attempt(task, env.start(task))
+        shown.route = "teacher"
+        if callable(teacher):
+            teacher(shown)
+        else:
+            player.converse(shown, teacher)
+    return [*played, player.episode(shown, turn.version, env.name, source="teacher")]

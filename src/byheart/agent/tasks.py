@@ -1,7 +1,7 @@
 """An environment's training tasks, split for good into those to practise on and probes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import cycle, islice
 
 from byheart.envs.base import Environment
@@ -30,10 +30,15 @@ def to_practise(store: Store, env: Environment, seed: int) -> Iterator[Task]:
 
 
 def to_probe(
-    store: Store, env: Environment, seed: int, count: int, wanted: Callable[[Task], bool]
+    store: Store,
+    env: Environment,
+    seed: int,
+    count: int,
+    wanted: Callable[[Task], bool],
+    uses: Mapping[str, int],
 ) -> dict[str, Task]:
     """By key, up to `count` probes: fresh ones, and only where those run out, the least used."""
-    uses, fresh = store.tasks.uses(), 0
+    fresh = 0
     found: dict[str, Task] = {}
     tasks = _where(env.tasks("train", seed), wanted)
     for key, task, probe in islice(_sided(store, env, tasks), 10 * len(uses) + PATIENCE):

@@ -46,12 +46,14 @@ def run(args: Namespace, screen: Screen) -> None:
             route=args.route, workers=args.workers,
         )  # fmt: skip
     values = asdict(result)
-    hidden = {"env", "metrics", *result.metrics}
+    hidden = {"env", "metrics", "intervals", *result.metrics}
     rows = [
         (k.replace("_", " "), v) for k, v in values.items() if k not in hidden and v is not None
     ]
+    spans = {name: f"{low:.3f} to {high:.3f}" for name, (low, high) in result.intervals.items()}
+    metrics = [(name, mean, spans.get(name)) for name, mean in result.metrics.items()]
     shown: list[RenderableType] = [
-        table(("Metric", "Mean"), result.metrics.items(), result.env or "Stored probes"),
+        table(("Metric", "Mean", "95% interval"), metrics, result.env or "Stored probes"),
         table(("", ""), rows),
     ]
     if env and (network := _network(store, env, version)):
