@@ -8,7 +8,8 @@ from byheart.experience.episode import Episode, Usage
 from byheart.experience.messages import Call, as_text, assistant_message, tool_message
 from byheart.gate.versions import Lesson, Version
 from byheart.learner import Study
-from byheart.lessons.learner import HOSTED, LessonLearner
+from byheart.lessons.critic import HOSTED
+from byheart.lessons.learner import LessonLearner
 from byheart.models.base import Budget, Meter, Reply
 
 VERIFY = "Verify the customer's identity before any refund."
@@ -23,10 +24,18 @@ class Scripted:
     edits: str = '{"edits": []}'
     general: bool = True
     prompts: list = field(default_factory=list)
+    """Without those that locate an error."""
+    everything: list = field(default_factory=list)
     name = "scripted"
     takes_adapters = False
 
     def complete(self, prompt):
+        self.everything.append(prompt.messages)
+        if "chosen" in prompt.schema["properties"]:
+            return Reply('{"chosen": "An order.", "instruction": "Refund."}', usage=Usage(1))
+        if "wanted" in prompt.schema["properties"]:
+            found = {"wanted": "", "difference": "No status.", "same_things": True}
+            return Reply(json.dumps(found | {"same_steps": False}), usage=Usage(1))
         self.prompts.append(prompt.messages)
         if "edits" in prompt.schema["properties"]:
             return Reply(self.edits, usage=Usage(1))
@@ -116,7 +125,7 @@ def test_a_private_value_reaches_neither_the_model_nor_a_lesson(plant):
     episodes = [episode(f"Refund for {plant}", scope="a", correction=f"Greet {plant}")]
     echo = Scripted(lambda shown: f"Remember this: {shown}")
     drafts, notes = learn(echo, episodes)
-    assert plant not in as_text(echo.prompts)
+    assert plant not in as_text(echo.everything)
     assert not drafts
     assert "value of one task" in notes
 

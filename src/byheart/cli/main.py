@@ -18,6 +18,7 @@ COMMANDS = {
     "show": "show a draft, version, lesson, skill, adapter or episode",
     "approve": "make a draft live by hand, or try it on a share of traffic",
     "rollback": "go back to an earlier version",
+    "teach": "add a lesson of your own, which stays as written",
     "undo": "take one lesson, skill or adapter out, for good",
     "pin": "keep one lesson, skill or adapter as it is",
     "unpin": "let learning change what a pin, undo or rollback holds",

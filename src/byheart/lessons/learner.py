@@ -1,41 +1,18 @@
 """The learner of lessons: reflect on a few episodes, then merge what they teach into the list."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from random import Random
-from typing import TypeVar
-
-from pydantic import BaseModel
 
 from byheart.errors import UnreadableReply
 from byheart.experience.episode import Episode
-from byheart.experience.messages import Message, text_of
+from byheart.experience.messages import text_of
 from byheart.experience.privacy import Privacy
 from byheart.gate.versions import Lesson, Version
 from byheart.learner import Draft, Study
+from byheart.lessons.critic import Critic
 from byheart.lessons.merge import CAP, Edits, Merge
-from byheart.lessons.reflect import Reflection, chosen, reflection_prompt, too_particular
-from byheart.lessons.wording import one_line
-from byheart.models.base import Model, Prompt
-from byheart.models.reader import ask, without_thoughts
-
-Shape = TypeVar("Shape", bound=BaseModel)
-
-
-@dataclass(frozen=True)
-class Effort:
-    """How much a round may ask of its model."""
-
-    reflections: int
-    room: int
-    """Characters of each episode."""
-    max_tokens: int
-    brief: bool = False
-
-
-LOCAL = Effort(reflections=4, room=1000, max_tokens=120, brief=True)
-HOSTED = Effort(reflections=8, room=20_000, max_tokens=4000)
-"""A hosted model may spend most of its output on reasoning."""
+from byheart.lessons.reflect import chosen, lesson_from, success_beside, too_particular
+from byheart.models.base import Model
 
 
 class LessonLearner:
@@ -56,9 +33,9 @@ class LessonLearner:
 class _Round:
     def __init__(self, study: Study, model: Model) -> None:
         self._study = study
-        self._model = model
+        self._critic = Critic(model, study.meter)
         self._note = study.progress.note
-        self._effort = LOCAL if model.takes_adapters else HOSTED
+        self._effort = self._critic.effort
         self._episodes = study.episodes()
         self._privacy = Privacy(self._episodes)
         self._live = study.live()
@@ -90,9 +67,9 @@ class _Round:
     def _reflect(self, episode: Episode) -> str | None:
         """Propose an episode's lesson, or say why there is none."""
         shown = self._privacy.anonymised(episode)
-        messages = reflection_prompt(shown, self._effort.room, self._effort.brief)
+        success = success_beside(episode, self._episodes)
         try:
-            text = one_line(self._lesson(messages))
+            text, messages = lesson_from(self._critic, shown, self._live.lessons, success)
         except UnreadableReply as error:
             return f"the reply could not be read ({error})"
         if not text:
@@ -101,22 +78,12 @@ class _Round:
         refusal = refusal or self._merge.propose(Lesson(text=text, episodes=(episode.id,)))
         return refusal and f"one was written, but {refusal}"
 
-    def _lesson(self, messages: list[Message]) -> str:
-        if not self._effort.brief:
-            reflection = self._ask(messages, Reflection)
-            return reflection.lesson if reflection.general else ""
-        prompt = Prompt(messages, max_tokens=self._effort.max_tokens)
-        reply = self._study.meter.complete(self._model, prompt)
-        if reply.unreadable:
-            raise UnreadableReply(reply.unreadable)
-        return without_thoughts(reply.text)
-
     def _review(self) -> bool:
         """Have the model edit the list. Unreviewed, a new lesson might revive an undone one."""
         if self._effort.brief:
             return True  # A small model cannot edit a list, so only the checks on words apply.
         try:
-            reply = self._ask(self._merge.prompt(), Edits)
+            reply = self._critic.ask(self._merge.prompt(), Edits)
         except UnreadableReply as error:
             self._note(f"The lessons are unchanged: the merge could not be read ({error}).")
             return False
@@ -124,10 +91,6 @@ class _Round:
         for refusal in dict.fromkeys(filter(None, refusals)):
             self._note(f"An edit to the lessons was refused: {refusal}.")
         return True
-
-    def _ask(self, messages: list[Message], shape: type[Shape]) -> Shape:
-        meter = self._study.meter
-        return ask(self._model, meter, messages, shape, max_tokens=self._effort.max_tokens)
 
 
 def _draft(before: Version, after: Version) -> Draft | None:

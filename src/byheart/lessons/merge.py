@@ -49,8 +49,9 @@ class Merge:
         pinned: Sequence[Lesson],
         undone: Sequence[Lesson],
         leaks: Callable[[str], list[str]],
+        cap: int = CAP,
     ) -> None:
-        self._leaks = leaks
+        self._leaks, self._cap = leaks, cap
         self._undone = undone
         lines = [_Line("pinned", lesson) for lesson in pinned]
         lines += [_Line("kept", lesson) for lesson in kept]
@@ -75,7 +76,7 @@ class Merge:
 
     def prompt(self) -> list[Message]:
         listing = (f"{n}. [{line.mark}] {line.lesson.text}" for n, line in self._lines.items())
-        return prompt("merge", "\n".join(listing), cap=CAP, size=self._size)
+        return prompt("merge", "\n".join(listing), cap=self._cap, size=self._size)
 
     def apply(self, edit: Edit) -> str | None:
         """Make an edit, or say why not."""
@@ -109,8 +110,8 @@ class Merge:
     def lessons(self) -> tuple[list[Lesson], int]:
         """The list without its pinned lessons, and how many new ones found no room in it."""
         new = self._marked("new")
-        gone = self._spare[: min(max(self._size - CAP, 0), len(new))]
-        room = max(CAP - len(self._marked("pinned", "kept")) + len(gone), 0)
+        gone = self._spare[: min(max(self._size - self._cap, 0), len(new))]
+        room = max(self._cap - len(self._marked("pinned", "kept")) + len(gone), 0)
         numbers = [n for n in self._marked("kept") if n not in gone] + new[:room]
         return [self._lines[n].lesson for n in numbers], len(new[room:])
 

@@ -10,9 +10,12 @@ from byheart.experience.messages import Message, user_text
 from byheart.experience.privacy import whole_text
 from byheart.experience.terms import is_identifier, terms_of
 from byheart.experience.words import words
+from byheart.gate.versions import Lesson
+from byheart.lessons.critic import Critic
+from byheart.lessons.diagnosis import Diagnosis, diagnosis_prompt, located
 from byheart.lessons.summary import summary
 from byheart.lessons.templates import prompt
-from byheart.lessons.wording import Sentence
+from byheart.lessons.wording import Sentence, one_line
 
 _RECENT = 30
 """Episodes are drawn from this many of the newest of their kind, as older faults may be mended."""
@@ -45,10 +48,36 @@ def chosen(
     return (wrong + right)[:limit]
 
 
-def reflection_prompt(episode: Episode, room: int, brief: bool) -> list[Message]:
-    """A `brief` one asks by example for a bare sentence, as a small model only echoes a schema."""
-    name = "brief" if brief else "failure" if _went_wrong(episode) else "success"
-    return prompt(name, summary(episode, room))
+def lesson_from(
+    critic: Critic, episode: Episode, lessons: Sequence[Lesson], success: Episode | None
+) -> tuple[str, list[Message]]:
+    """The lesson, which is empty if the model finds none that is general, and the last prompt.
+
+    `success` is an episode of the same task that went well.
+    """
+    room = critic.effort.room
+    if critic.effort.brief:
+        messages = prompt("brief", summary(episode, room))
+        return critic.sentence(messages), messages
+    found: Diagnosis | Reflection
+    if _went_wrong(episode):
+        finding = located(critic, episode)
+        messages = diagnosis_prompt(episode, room, finding, lessons, success=success)
+        found = critic.ask(messages, Diagnosis)
+    else:
+        messages = prompt("success", summary(episode, room))
+        found = critic.ask(messages, Reflection)
+    return one_line(found.lesson) if found.general else "", messages
+
+
+def success_beside(episode: Episode, episodes: Sequence[Episode]) -> Episode | None:
+    """For a failure, the newest success at its task: a later trial's, or the teacher's."""
+    # Two scoped episodes would be shown with different stand-ins, and so seem to differ.
+    if episode.scope or not (episode.task_id and _went_wrong(episode)):
+        return None
+    task = (episode.dataset, episode.task_id, episode.scope)
+    same = (e for e in reversed(episodes) if (e.dataset, e.task_id, e.scope) == task)
+    return next((e for e in same if not _went_wrong(e)), None)
 
 
 def too_particular(lesson: str, episode: Episode, shown: Episode, instructions: str) -> str | None:

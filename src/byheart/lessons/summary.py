@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from byheart.experience.episode import Episode
-from byheart.experience.messages import shorten, text_of, transcript
+from byheart.experience.messages import Message, calls_of, shorten, text_of, transcript
 
 _GAP = "[{} lines left out]"
 
@@ -21,8 +21,31 @@ def summary(episode: Episode, room: int) -> str:
     if episode.correction:
         tail.append(f"correction: {shorten(episode.correction, room // 6)}")
     room_left = room - sum(len(line) + 1 for line in head + tail)
-    lines = transcript(episode.messages, clip=max(room // 25, 160)).splitlines()
+    lines = _lines(episode.messages, room)
     return "\n".join([*head, *_fitted(lines, room_left), *tail])
+
+
+def deeds(episode: Episode, room: int) -> str:
+    """The calls, their results and the last reply, with no word of what was asked."""
+    last = episode.messages[-1]
+    done = [
+        # What an agent says as it works often repeats the request.
+        m | {"content": None} if m["role"] == "assistant" and (m is not last or calls_of(m)) else m
+        for m in episode.messages
+        if m["role"] in ("assistant", "tool")
+    ]
+    return "\n".join(_fitted(_lines(done, room), room))
+
+
+def asked(episode: Episode, room: int) -> str:
+    """What the user said, with no word of what was done."""
+    said = [message for message in episode.messages if message["role"] == "user"]
+    lines = transcript(said, clip=room // min(len(said) + 1, 8)).splitlines()
+    return "\n".join(_fitted(lines, room))
+
+
+def _lines(messages: Sequence[Message], room: int) -> list[str]:
+    return transcript(messages, clip=max(room // 25, 160)).splitlines()
 
 
 def _outcome(episode: Episode) -> str:
