@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from byheart import limits
 from byheart.errors import BadInput
 from byheart.formats import records
 from byheart.formats.logs import Log
@@ -83,7 +84,7 @@ def test_what_precedes_the_cut_in_a_file_is_taken(read):
 
 
 def test_a_record_may_be_only_so_long(read, monkeypatch):
-    monkeypatch.setattr(records, "LONGEST", 1 << 20)
+    monkeypatch.setattr(limits, "RECORD", 1 << 20)
     episodes, (fault,) = read(LINES[0].replace("plain", "x" * (5 << 20)) + "\n" + LINES[1])
     assert (requests(episodes), "characters long" in fault.reason) == ([TEXTS[1]], True)
 

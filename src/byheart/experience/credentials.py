@@ -16,7 +16,7 @@ _Span = tuple[int, int, bytes]
 # Keys that are known by their shape. All are long words, and only long words are searched.
 _WORD_LETTERS = (ascii_letters + digits + "_-.").encode()
 _AS_WORDS = bytes(b"w "[byte not in _WORD_LETTERS] for byte in range(256))
-_LONG_WORD = re.compile(b"w" * 19 + b"w*")
+_LONG_WORD = b"w" * 19
 _SHAPED = re.compile(
     rb"""(?=[AGSeghnprsw-y]) (?: (?<![A-Za-z0-9\\]) | (?<=\\[nrt]) | (?<=\\u[0-9a-f]{4}) ) (?:
         sk- (?: (?:proj|ant|svcacct|admin|or|lf|live|test)- | (?=[\w-]{0,64}?[A-Za-z0-9]{16}) )
@@ -81,22 +81,28 @@ _CODE = re.compile(rb"none|null|true|false|[a-z_.]*(?:key|password|passwd|secret
 
 def mask(text: str) -> str:
     """`text` with each credential replaced. JSON stays valid, however deep in strings it lies."""
-    data = text.encode(errors="surrogatepass")
+    return mask_bytes(text.encode(errors="surrogatepass")).decode(errors="surrogatepass")
+
+
+def mask_bytes(data: bytes) -> bytes:
+    """The same for UTF-8."""
     lower = data.lower()
     spans = sorted([*_shaped(data), *_introduced(lower), *_named(lower)])
     if not spans:
-        return text
+        return data
     pieces, done = [], 0
     for start, end, replacement in spans:
         if start >= done:
             pieces += [data[done:start], replacement]
         done = max(done, end)
-    return b"".join([*pieces, data[done:]]).decode(errors="surrogatepass")
+    return b"".join([*pieces, data[done:]])
 
 
 def _shaped(data: bytes) -> Iterator[_Span]:
-    for word in _LONG_WORD.finditer(data.translate(_AS_WORDS)):
-        for key in _SHAPED.finditer(data, *word.span()):
+    words, end = data.translate(_AS_WORDS) + b" ", 0
+    while (start := words.find(_LONG_WORD, end)) >= 0:
+        end = words.find(b" ", start)
+        for key in _SHAPED.finditer(data, start, end):
             yield *key.span(), MASK
 
 

@@ -38,6 +38,7 @@ def import_log(store: Store, log: Log, step: Callable[[str, int, int], None]) ->
         episodes = iter(log)
         while batch := list(islice(episodes, BATCH)):
             _keep_sides(store, [episode for episode in batch if episode.id in log.exported])
+            log.exported.clear()
             imported.tool_calls += sum(
                 len(message.get("tool_calls") or ()) for e in batch for message in e.messages
             )

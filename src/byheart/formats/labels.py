@@ -9,6 +9,7 @@ from byheart.errors import BadInput
 from byheart.experience.episode import Episode
 from byheart.experience.messages import Message, text_of
 from byheart.formats.shapes import Json, at
+from byheart.limits import NOT_TEXT
 
 _USER = (
     *("user.id", "user.hash", "user.email", "user", "user_id"),
@@ -55,7 +56,7 @@ def _typed(name: str, value: Any) -> Any:
         return str(int(value))
     if type(value) not in (str, int, float):
         raise BadInput(f"{name} must be text or a number, not {type(value).__name__}")
-    if re.search("[\0\ud800-\udfff]", str(value)):
+    if NOT_TEXT.search(str(value)):
         raise BadInput(f"{name} holds a character that is not text: {value!r}")
     return str(value)
 

@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from byheart import limits
 from byheart.errors import BadInput
 from byheart.experience.credentials import mask
 from byheart.experience.episode import Episode
-from byheart.experience.messages import shorten
+from byheart.experience.messages import as_text, shorten
 from byheart.formats.bodies import from_body, is_request
 from byheart.formats.conversations import Conversations
 from byheart.formats.exports import OWN, from_export
 from byheart.formats.labels import labels_from, with_dataset
-from byheart.formats.records import records
+from byheart.formats.records import Record, records
 from byheart.formats.responses import Responses
-from byheart.formats.shapes import check_depth, is_message
+from byheart.formats.shapes import is_message
 from byheart.formats.spans import holds_spans, raw_spans, read_span
 from byheart.formats.traces import Trace
 
@@ -55,7 +56,7 @@ class Log:
         self.size = self.position = 0
         """The file's bytes, and how many have been read. Both stay 0 for a pipe."""
         self.exported: set[str] = set()
-        """The ids of the episodes that byheart wrote, which know their side."""
+        """The ids of the episodes that byheart wrote, which know their side. It may be cleared."""
         self.skipped = 0
         self.faults: list[Fault] = []
         self._conversations = Conversations()
@@ -81,10 +82,10 @@ class Log:
     def _episodes(self) -> Iterator[Episode]:
         with open(self._source, "rb") as file:  # noqa: PTH123 (it may be a descriptor)
             self.size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-            for line, record in records(file):
+            for record in records(file):
                 self.position = file.tell() if self.size else 0
-                with self._noting(line):
-                    if episode := self._read(line, record):
+                with self._noting(record.line):
+                    if episode := self._read(record):
                         yield episode
         # A conversation's calls and a trace's spans may lie anywhere, so only now are they whole.
         for id, trace in self._traces.items():
@@ -92,14 +93,16 @@ class Log:
                 if not (trace.calls or trace.summaries):
                     raise BadInput(f"no span of trace {id} has messages; was their capture on?")
                 for episode in trace.episodes():
-                    self._conversations.add(_shallow(episode))
-        for episode in self._responses:
-            self._conversations.add(episode)
+                    self._conversations.add(_within_limits(episode))
+        for line, episode in self._responses:
+            with self._noting(line):
+                self._conversations.add(_within_limits(episode))
         for episode in self._conversations:
             yield with_dataset(episode, self._dataset)
 
-    def _read(self, line: int, record: Any) -> Episode | None:
+    def _read(self, given: Record) -> Episode | None:
         """The record's episode, unless more of it may follow."""
+        line, record, length = given
         if isinstance(record, BadInput):
             raise record
         if isinstance(record, list) and record and is_message(record[0]):
@@ -107,7 +110,7 @@ class Log:
         if not isinstance(record, dict):
             raise BadInput("a record must be an object, or a list of messages")
         if OWN in record:
-            episode = _shallow(from_export(record, labels_from(record)))
+            episode = _within_limits(from_export(record, labels_from(record)), length)
             self.exported.add(episode.id)
             return episode
         if holds_spans(record):
@@ -117,8 +120,8 @@ class Log:
                     self._traces.setdefault(span.trace, Trace(line)).add(span)
             return None
         exchange = from_body(record)
-        episode = _shallow(exchange.episode)
-        if self._responses.link(exchange):
+        episode = _within_limits(exchange.episode, length)
+        if self._responses.link(exchange, line):
             return None
         if is_request(record):
             self._conversations.add(episode)
@@ -130,12 +133,19 @@ class Log:
         try:
             yield
         except (BadInput, RecursionError) as error:
-            reason = str(error) if isinstance(error, BadInput) else "the JSON is nested too deeply"
+            reason = str(error) if isinstance(error, BadInput) else limits.TOO_DEEP
             self.skipped += 1
             if len(self.faults) < NAMED:
                 self.faults.append(Fault(self.name, line, shorten(mask(reason), 200)))
 
 
-def _shallow(episode: Episode) -> Episode:
-    check_depth([episode.messages, episode.tools])
+def _within_limits(episode: Episode, length: int = limits.RECORD) -> Episode:
+    """The store would refuse a large one too, but with no line, and with the rest of the file.
+
+    `length` is that of its one record. Converting it cannot make it ten times as long.
+    """
+    limits.check_episode(episode.messages, (), episode.scope, episode.topic)
+    if 10 * length > limits.EPISODE:
+        for part in (episode.messages, episode.tools):
+            limits.check_length("an episode", len(as_text(part)), limits.EPISODE)
     return episode

@@ -8,21 +8,29 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
+from pydantic_core import from_json
+
+from byheart import limits
 from byheart.errors import BadInput
 from byheart.formats.shapes import DECODER, is_message
 
-LONGEST = 60_000_000
-"""Characters in one record: a little less than the store takes as one episode."""
 _CHUNK = 1 << 16
 _DAMAGE = (EOFError, UnicodeError, gzip.BadGzipFile, lzma.LZMAError, zlib.error)
 _GAP = re.compile(r"[\s,\ufeff]*")
 _PRETTY = re.compile(r"[{\[][ \t]*\n([ \t]*)")
 
 
-def records(file: io.BufferedReader) -> Iterator[tuple[int, Any]]:
-    """Each record with the line where it starts. A `BadInput` stands for one that is no JSON."""
+class Record(NamedTuple):
+    line: int
+    """Where it starts."""
+    value: Any
+    """A `BadInput` stands for what is no JSON."""
+    length: int = 0
+
+
+def records(file: io.BufferedReader) -> Iterator[Record]:
     stream: Any = file
     if file.peek().startswith(b"\x1f\x8b"):
         stream = gzip.GzipFile(fileobj=file)
@@ -46,7 +54,7 @@ class _Scanner:
         self.line = 1
         self.damage: Exception | None = None
 
-    def __iter__(self) -> Iterator[tuple[int, Any]]:
+    def __iter__(self) -> Iterator[Record]:
         array = None  # The line on which the open array began.
         while first := self._skip_gap():
             line = self.line
@@ -58,21 +66,38 @@ class _Scanner:
                 self._advance(1)
             elif first not in "{[" and not array:
                 self._skip_line()
-                yield line, BadInput("not valid JSON here: a record must be an object")
+                yield Record(line, BadInput("not valid JSON here: a record must be an object"))
+            elif not array and (record := self._whole_line()):
+                yield record
             else:
                 try:
                     value, length = self._decode(0)
                     self._advance(length)
                 except BadInput as error:
-                    value = error
+                    value, length = error, 0
                     self._skip_record()
                     if line == array:
                         array, value = None, BadInput(f"{error}; the rest of the line is left out")
-                yield line, value
+                yield Record(line, value, length)
         if self.damage:
-            yield self.line, BadInput(f"the file is damaged from here on ({self.damage})")
+            yield Record(self.line, BadInput(f"the file is damaged from here on ({self.damage})"))
         elif array:
-            yield self.line, BadInput(f"the array that began on line {array} is never closed")
+            unclosed = BadInput(f"the array that began on line {array} is never closed")
+            yield Record(self.line, unclosed)
+
+    def _whole_line(self) -> Record | None:
+        """The usual record, a line of strict JSON, which pydantic parses twice as fast."""
+        if self.at and self.text[self.at - 1] != "\n":
+            return None
+        if (end := self.text.find("\n", self.at, self.at + limits.RECORD)) < 0:
+            return None
+        try:
+            value = from_json(self.text[self.at : end], allow_inf_nan=False, cache_strings="keys")
+        except (ValueError, TypeError):  # The second is for bytes that were not text.
+            return None
+        record = Record(self.line, value, end - self.at)
+        self.at = end
+        return record
 
     def _opens_records(self) -> bool:
         """Whether the array here holds records, rather than the messages of one conversation."""
@@ -101,7 +126,7 @@ class _Scanner:
             except UnicodeEncodeError:
                 raise BadInput("this is not UTF-8 text; save the file as UTF-8") from None
             except RecursionError:
-                raise BadInput("the JSON is nested too deeply") from None
+                raise BadInput(limits.TOO_DEEP) from None
             except ValueError:
                 raise BadInput("a number has too many digits") from None
             _check_length(end - self.at)
@@ -166,5 +191,4 @@ class _Scanner:
 
 
 def _check_length(characters: int) -> None:
-    if characters > LONGEST:
-        raise BadInput(f"a record may be at most {LONGEST:,} characters long")
+    limits.check_length("a record", characters, limits.RECORD)

@@ -22,17 +22,18 @@ class Responses:
     def __init__(self) -> None:
         self._by_id: dict[str | None, Exchange] = {}
         self._before: dict[Exchange, Exchange] = {}
+        self._lines: dict[Exchange, int] = {}
 
-    def link(self, exchange: Exchange) -> bool:
+    def link(self, exchange: Exchange, line: int) -> bool:
         """Note `exchange`, and say whether it goes on from a response that was seen before."""
         if before := self._by_id.get(exchange.previous):
-            self._before[exchange] = before
+            self._before[exchange], self._lines[exchange] = before, line
         if exchange.id is not None:
             self._by_id[exchange.id] = exchange
         return before is not None
 
-    def __iter__(self) -> Iterator[Episode]:
-        """Each conversation that was linked, with the usage of all its calls but the first."""
+    def __iter__(self) -> Iterator[tuple[int, Episode]]:
+        """Each linked conversation: its last line, and it with the usage of its later calls."""
         continued = set(self._before.values())
         for last in (exchange for exchange in self._before if exchange not in continued):
             chain = [last]
@@ -44,4 +45,5 @@ class Responses:
             usage = sum((exchange.episode.usage for exchange in chain[:-1]), Usage())
             # A user who is named only at the start still owns the whole conversation.
             scope = next((e.episode.scope for e in chain if e.episode.scope), None)
-            yield replace(last.episode, messages=paired(messages), usage=usage, scope=scope)
+            whole = replace(last.episode, messages=paired(messages), usage=usage, scope=scope)
+            yield self._lines[last], whole

@@ -3,12 +3,11 @@
 import json
 from typing import Any
 
+from byheart import limits
 from byheart.errors import BadInput
 
 Json = dict[str, Any]
 
-DEEPEST = 100
-"""Levels of nesting in an episode."""
 DECODER = json.JSONDecoder(parse_constant=lambda name: None)
 """Python writes a missing number as NaN, which is not JSON: it is read as null."""
 
@@ -22,7 +21,7 @@ def parsed(value: Any, what: str) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return DECODER.decode(value) if value else None
+        return limits.loads(value, DECODER) if value else None
     except ValueError as error:
         raise BadInput(f"{what} must be valid JSON ({error})") from None
 
@@ -56,17 +55,3 @@ def count(value: Any, *paths: str) -> int:
     """The count at one of `paths`, or 0: a log's odd accounting is no reason to refuse it."""
     text = str(at(value, *paths)).removesuffix(".0")
     return int(text) if text.isdecimal() and len(text) < 10 else 0
-
-
-def check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(DEEPEST):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if type(outer) is dict else outer)
-            if type(inner) is dict or type(inner) is list
-        ]
-        if not level:
-            return
-    raise BadInput(f"the JSON is nested more than {DEEPEST} levels deep")

@@ -11,9 +11,10 @@ from byheart.experience.episode import Episode, Usage
 from byheart.experience.messages import Call, as_text, as_value, steps_of, tool_message
 from byheart.formats.conversations import Conversations
 from byheart.formats.labels import labels_from
-from byheart.formats.shapes import DEEPEST, Json, at, count, parsed
+from byheart.formats.shapes import Json, at, count, parsed
 from byheart.formats.spans import Span, listed
 from byheart.formats.turns import messages_from, paired, tools_from
+from byheart.limits import DEPTH
 
 _Time = tuple[int, str]
 _AHEAD = 1000
@@ -100,7 +101,7 @@ class Trace:
     def _labels_at(self, place: _Place) -> Json:
         """Each from the nearest span above that has it, or else from all that agree on it."""
         labels = place.labels
-        for _ in range(DEEPEST):
+        for _ in range(DEPTH):
             if place.parent not in self.places:
                 break
             place = self.places[place.parent]

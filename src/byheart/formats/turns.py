@@ -4,14 +4,18 @@ The APIs say the same few things (text, a call, a result) under different names 
 so each item is read by its own shape, and no format has to be guessed for a whole file.
 """
 
-from itertools import chain
+from collections import OrderedDict, defaultdict, deque
+from functools import lru_cache
 from typing import Any
 
+from byheart import limits
 from byheart.errors import BadInput
 from byheart.experience.messages import ROLES, Message, ToolSpec, as_text, checked
 from byheart.formats import sharegpt
 from byheart.formats.shapes import Json, at, objects, parsed
+from byheart.store.quick_json import decoded, encoded
 
+_CHAT_ROLES = (*ROLES, "function")
 _CHAT_PARTS = ("text", "image_url", "input_audio", "file", "refusal")
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning", "reasoning_text", "summary_text")
 _PROVIDER_TOOLS = ("web_search_", "web_fetch_", "code_execution_", "tool_search_tool_")
@@ -20,13 +24,11 @@ _PROVIDER_TOOLS = ("web_search_", "web_fetch_", "code_execution_", "tool_search_
 
 def is_chat(item: Json) -> bool:
     """Whether `item` is an OpenAI chat message already."""
-    content = item.get("content")
-    parts = content if isinstance(content, list) and item.get("role") != "tool" else ()
-    return (
-        item.get("role") in (*ROLES, "function")
-        and "parts" not in item
-        and all(at(part, "type") in _CHAT_PARTS for part in parts)
-    )
+    content, role = item.get("content"), item.get("role")
+    if role not in _CHAT_ROLES or "parts" in item:
+        return False
+    has_parts = isinstance(content, list) and role != "tool"
+    return not has_parts or all(at(part, "type") in _CHAT_PARTS for part in item["content"])
 
 
 def messages_from(items: list[Json]) -> list[Message]:
@@ -50,7 +52,8 @@ def _append(messages: list[Message], message: Message) -> None:
         contents = [m["content"] for m in (last, message) if m.get("content")]
         if len(contents) < 2:
             last["content"] = contents[0] if contents else None
-            last["tool_calls"] = (last.get("tool_calls") or []) + message["tool_calls"]
+            last["tool_calls"] = last.get("tool_calls") or []
+            last["tool_calls"] += message["tool_calls"]
             return
     messages.append(message)
 
@@ -165,35 +168,56 @@ def _part(part: Json) -> Json | None:
 
 def paired(messages: list[Message]) -> list[Message]:
     """`messages`, mended in place so that each call has an id and each result names its call."""
-    waiting: dict[int, Json] = {}
-    by_id: dict[str, list[int]] = {}
+    waiting: OrderedDict[int, Json] = OrderedDict()
+    by_id: defaultdict[str, deque[int]] = defaultdict(deque)
+    by_name: defaultdict[str, deque[int]] = defaultdict(deque)
     made = 0
+
+    def first(numbers: deque[int] | None) -> int | None:
+        while numbers and numbers[0] not in waiting:
+            numbers.popleft()
+        return numbers[0] if numbers else None
+
     for turn, message in enumerate(messages):
         if calls := message.get("tool_calls"):
             if turn and messages[turn - 1]["role"] != "assistant":
-                waiting, by_id = {}, {}
+                waiting.clear()
             for call in calls:
                 made += 1
                 call["id"] = str(call["id"] or f"call_{made}")
                 waiting[made] = call
-                by_id.setdefault(call["id"], []).append(made)
+                by_id[call["id"]].append(made)
+                by_name[call["function"]["name"]].append(made)
         elif message["role"] == "tool" and waiting:
-            id, name = str(message.get("tool_call_id")), message.get("name")
-            same_id = (n for n in by_id.get(id, ()) if n in waiting)
-            same_name = (n for n, call in waiting.items() if call["function"]["name"] == name)
-            number = next(chain(same_id, same_name if name else (), waiting))
+            number = (
+                first(by_id.get(str(message.get("tool_call_id"))))
+                or first(by_name.get(str(message.get("name"))))
+                or next(iter(waiting))
+            )
             message["tool_call_id"] = waiting.pop(number)["id"]
     return messages
 
 
 def tools_from(value: Any) -> list[ToolSpec]:
-    """Tool definitions. The provider's own, most of which have no name, are left out."""
+    """Tool definitions. Most records repeat the last one's, and get the very same list."""
+    return _tools_in(encoded(value))
+
+
+@lru_cache(maxsize=4)
+def _tools_in(data: bytes) -> list[ToolSpec]:
+    tools = _converted(decoded(data))
+    limits.check_depth([tools])
+    return tools
+
+
+def _converted(value: Any) -> list[ToolSpec]:
+    """The provider's own tools, most of which have no name, are left out."""
     tools = []
     for tool in objects(value, "tools"):
         if str(tool.get("type")).startswith(_PROVIDER_TOOLS):
             continue
         if tool.get("type") == "namespace":
-            tools += tools_from(tool.get("tools"))
+            tools += _converted(tool.get("tools"))
         elif isinstance(at(tool, "function.name"), str):
             tools.append({**tool, "type": "function"})
         elif isinstance(name := at(tool, "name", "custom.name"), str):

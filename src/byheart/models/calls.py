@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import replace
 
+from byheart import limits
 from byheart.experience.messages import Call, shorten
 from byheart.models.base import Prompt, Reply
 
@@ -26,14 +27,15 @@ def reply_from(text: str, prompt: Prompt) -> Reply:
 
 def parse_call(text: str) -> Call | None:
     """The inverse of `str(call)`. It takes JSON values too, and evaluates nothing."""
-    if not (match := _CALL.fullmatch(text)):
+    if len(text) > limits.REPLY or not (match := _CALL.fullmatch(text)):
         return None
     try:
         # Read as a dict, since an argument may be named `from` or `max-age`.
         arguments = ast.literal_eval("{" + _WORD.sub(_in_dict, match[2]) + "}")
-        return Call(match[1], json.loads(json.dumps(arguments, allow_nan=False)))
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        arguments = limits.loads(json.dumps(arguments, allow_nan=False))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
         return None
+    return Call(match[1], arguments) if isinstance(arguments, dict) else None
 
 
 def _in_dict(word: re.Match[str]) -> str:

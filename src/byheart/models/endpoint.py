@@ -1,21 +1,25 @@
 """Any server that speaks OpenAI's chat completions."""
 
-import json
 import os
 import re
+import time
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
+from byheart import limits
 from byheart.errors import BadInput, ModelError
 from byheart.experience.episode import Usage
 from byheart.experience.messages import Call, Message, as_text, estimate_tokens, shorten, text_of
 from byheart.models.base import Prompt, Reply
 from byheart.models.calls import held_to, reply_from
 from byheart.models.instructions import about_legal, about_schema, with_note
-from byheart.models.reader import without_thoughts
+from byheart.models.reader import TOO_LONG, whole_characters, without_thoughts
 
 _OPENAI = "https://api.openai.com/v1"
+BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+"""The `finish_reason` of a reply that failed half-way: at OpenRouter, vLLM and DeepSeek."""
 _REASONING_ROOM = 8192
 """Hidden reasoning counts against a limit on tokens, and would leave none for a short reply."""
 # Each is a help that not every server takes, and the reply is checked without it anyway.
@@ -53,8 +57,8 @@ class Endpoint:
         request = self._request(prompt)
         body = self._post(request)
         try:
-            return _reply(json.loads(body), request, prompt)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            return _reply(whole_characters(limits.loads(body)), request, prompt)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
             raise self._error(f"did not send a chat completion: {body}") from error
 
     def _request(self, prompt: Prompt) -> dict[str, Any]:
@@ -78,8 +82,7 @@ class Endpoint:
     def _post(self, request: dict[str, Any]) -> str:
         import openai
 
-        # Text that was cut inside an emoji holds half a surrogate pair, which UTF-8 cannot.
-        request = json.loads(as_text(request).encode(errors="replace"))
+        request = whole_characters(request)
         while True:
             sent = {key: value for key, value in request.items() if key not in self._refused}
             if "max_completion_tokens" in request.keys() - sent.keys():
@@ -97,7 +100,7 @@ class Endpoint:
                     said = f"{self._why_no_key()} {said}"
                 raise self._error(f"answered {status}: {said}") from None
             except openai.APITimeoutError:
-                raise self._error(f"did not answer within {self._timeout:g} s.") from None
+                raise self._too_slow() from None
             except openai.APIConnectionError as error:
                 raise self._error(f"could not be reached: {error.__cause__}") from None
 
@@ -114,7 +117,26 @@ class Endpoint:
             base_url=self._url,
             timeout=openai.Timeout(self._timeout, connect=min(self._timeout, 10)),
             max_retries=self._retries,
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [self._bound]}),
         )
+
+    def _bound(self, response: Any) -> None:
+        """The SDK's timeout is for each read, so a server that trickles would never meet it."""
+        chunks, end = response.iter_bytes, time.monotonic() + self._timeout
+
+        def bounded() -> Iterator[bytes]:
+            size = 0
+            for chunk in chunks():
+                if (size := size + len(chunk)) > limits.RESPONSE:
+                    raise self._error(f"sent more than {limits.RESPONSE // limits.MB} MB.")
+                if time.monotonic() > end:
+                    raise self._too_slow()
+                yield chunk
+
+        response.iter_bytes = bounded
+
+    def _too_slow(self) -> ModelError:
+        return self._error(f"did not answer within {self._timeout:g} s.")
 
     @cached_property
     def _withheld(self) -> dict[str, Any]:
@@ -163,7 +185,8 @@ def _origin(url: str) -> str:
 def _reply(body: dict[str, Any], request: dict[str, Any], prompt: Prompt) -> tuple[Reply, bool]:
     choice, counts = body["choices"][0], body.get("usage") or {}
     message: Message = choice["message"]
-    text = without_thoughts(text_of(message))
+    too_long = len(text := text_of(message)) > limits.REPLY
+    text = "" if too_long else without_thoughts(text)
     entries = message.get("tool_calls") or ()
     calls = tuple(call for entry in entries if (call := _call(entry)))
     # Where a server does not count, a budget must still run out.
@@ -174,9 +197,14 @@ def _reply(body: dict[str, Any], request: dict[str, Any], prompt: Prompt) -> tup
     )
     cut = choice.get("finish_reason") == "length"
     fault = None
-    if message.get("refusal") or choice.get("finish_reason") == "content_filter":
+    if too_long:
+        fault = TOO_LONG
+    elif choice.get("finish_reason") in BROKEN_OFF:
+        fault = "the server broke it off"
+    elif message.get("refusal") or choice.get("finish_reason") == "content_filter":
         fault = f"the model declined ({shorten(message.get('refusal') or 'content filter', 200)})"
-    elif cut and (entries or not text or prompt.schema is not None):
+    # Only prose that was cut where the caller asked is of any use.
+    elif cut and (entries or not text or prompt.schema is not None or not prompt.max_tokens):
         fault = "it was cut off at the limit on tokens"
     elif len(calls) < len(entries):
         fault = "the arguments of a call are not a JSON object"
@@ -194,9 +222,9 @@ def _call(entry: dict[str, Any]) -> Call | None:
         raise TypeError("a call has no name")
     try:
         # Some servers send the arguments already parsed, and none as an empty string.
-        arguments = json.loads(as_text(function.get("arguments") or {}))
-    except (ValueError, RecursionError):
+        arguments = limits.loads(as_text(function.get("arguments") or {}))
+    except ValueError:
         return None
     if not isinstance(arguments, dict):
         return None
-    return Call(function["name"], arguments, entry.get("id") or "")
+    return Call(function["name"], whole_characters(arguments), str(entry.get("id") or ""))

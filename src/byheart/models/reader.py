@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from byheart import limits
 from byheart.errors import UnreadableReply
-from byheart.experience.messages import Message, shorten
+from byheart.experience.messages import Message, as_text, shorten
 from byheart.models.base import Meter, Model, Prompt
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -16,6 +17,9 @@ Shape = TypeVar("Shape", bound=BaseModel)
 _OPENING = re.compile(r'\{\s*["}]')
 _MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]|```', re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[}\]])', re.DOTALL)
+# Models often leave a line break in a string unescaped.
+_DECODER = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
+TOO_LONG = f"it is longer than {limits.REPLY:,} characters"
 
 
 def ask(
@@ -36,14 +40,15 @@ def ask(
 
 def read(text: str | None, shape: type[Shape]) -> Shape:
     """The last JSON object in `text` that fits `shape`: a model's drafts come before its answer."""
+    if text and len(text) > limits.REPLY:
+        raise UnreadableReply(f"The reply could not be read: {TOO_LONG}.")
     text = without_thoughts(text or "")
     fault = None
     spans = list(_objects(text))
     for start, end in reversed(spans):
         try:
             cleaned = _TRAILING_COMMA.sub(lambda match: match[1] or "", text[start:end])
-            # Models often leave a line break in a string unescaped.
-            value = json.loads(cleaned, strict=False)
+            value = whole_characters(limits.loads(cleaned, _DECODER))
             found = shape.model_validate(value)
             # Where every field has a default, any stray object would otherwise fit.
             if found.model_fields_set or (not value and len(spans) == 1):
@@ -52,7 +57,7 @@ def read(text: str | None, shape: type[Shape]) -> Shape:
         except ValidationError as error:
             first = error.errors()[0]
             fault = fault or f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             fault = fault or f"its JSON is broken ({error})"
     if not text:
         raise UnreadableReply("The reply could not be read: it is empty.")
@@ -60,6 +65,11 @@ def read(text: str | None, shape: type[Shape]) -> Shape:
         f"The reply could not be read: {fault or 'it holds no JSON object'}. "
         f"It began: {shorten(text, 120)}"
     )
+
+
+def whole_characters(value: Any) -> Any:
+    """Text that was cut inside an emoji holds half a surrogate pair, which UTF-8 cannot."""
+    return json.loads(as_text(value).encode(errors="replace"))
 
 
 def without_thoughts(text: str) -> str:

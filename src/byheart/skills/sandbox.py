@@ -14,7 +14,8 @@ from typing import Any
 
 import pydantic_monty as monty
 
-from byheart.errors import SkillError, ToolError
+from byheart import limits
+from byheart.errors import BadInput, SkillError, ToolError
 from byheart.experience.episode import State
 from byheart.experience.messages import Call
 from byheart.gate.versions import Skill
@@ -25,6 +26,7 @@ MEGABYTES = 64
 HOST_CALLS = 10_000
 """For a skill and all that it calls together."""
 DEPTH = 16
+TOO_LONG = f"the code may be at most {limits.SKILL:,} characters long"
 
 
 @dataclass
@@ -82,13 +84,15 @@ class _Host:
     def _execute(self, skill: Skill, run: Run) -> Any:
         if self.depth > DEPTH:
             raise SkillError(f"skills may call each other only {DEPTH} deep")
-        limits = monty.ResourceLimits(
+        if len(skill.code) > limits.SKILL:
+            raise SkillError(TOO_LONG)
+        most = monty.ResourceLimits(
             max_feed_duration_secs=SECONDS, max_memory=MEGABYTES << 20, max_suspensions=HOST_CALLS
         )
-        with _pool(os.getpid()).checkout(limits=limits, os_policy={"sleep": "zero"}) as session:
+        with _pool(os.getpid()).checkout(limits=most, os_policy={"sleep": "zero"}) as session:
             paused = session.feed_start(
                 f"{skill.code}\n{skill.name}(**_arguments)",
-                inputs={"_arguments": run.call.arguments},
+                inputs={"_arguments": _shallow(run.call.arguments)},
                 print_callback=lambda stream, text: None,
             )
             while not isinstance(paused, monty.MontyComplete):
@@ -98,7 +102,7 @@ class _Host:
                     paused = paused.resume(self._answer(skill, paused, run))
                 else:
                     raise SkillError("it may not await")
-            return paused.output
+            return _shallow(paused.output)
 
     def _answer(
         self, skill: Skill, paused: monty.FunctionSnapshot, run: Run
@@ -120,6 +124,7 @@ class _Host:
                 raise SkillError(f"{name} takes keyword arguments only")
         if not child and name not in skill.tools:
             raise SkillError(f"{name} is not one of its tools or skills")
+        _shallow(arguments)
         try:
             if child:
                 return {"return_value": self.run(child, arguments, run.steps)}
@@ -127,6 +132,14 @@ class _Host:
             return {"return_value": self.make(call)}
         except (ToolError, SkillError) as error:
             return {"exception": RuntimeError(str(error))}
+
+
+def _shallow(value: Any) -> Any:
+    try:
+        limits.check_depth(value)
+    except BadInput:
+        raise SkillError(f"a value is nested more than {limits.DEPTH} levels deep") from None
+    return value
 
 
 @cache

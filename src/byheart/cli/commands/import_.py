@@ -4,6 +4,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
+from byheart import limits
 from byheart.cli.screen import Screen, table
 from byheart.experience.episode import check_label
 from byheart.formats.imports import Imported, import_log
@@ -29,6 +30,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace, screen: Screen) -> int:
     for name in ("scope", "topic", "dataset"):
         check_label(f"--{name}", getattr(args, name))
+    limits.check_episode((), (), args.scope, args.topic)
     store = Store(args.home)
     files = []
     for path in args.files:
@@ -40,7 +42,7 @@ def run(args: argparse.Namespace, screen: Screen) -> int:
         for fault in imported.faults[:SHOWN]:
             screen.note(str(fault))
         if imported.skipped > SHOWN:
-            screen.note(f"{path}: {imported.skipped - SHOWN:,} more were skipped; see --json")
+            screen.note(f"{log.name}: {imported.skipped - SHOWN:,} more were skipped; see --json")
     totals = {name: sum(getattr(file, name) for file in files) for name in _COUNTS}
     rows = [
         (f.file, f.added, f.already, f.skipped, f.tool_calls, f.without_outcome)

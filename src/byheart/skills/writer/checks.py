@@ -6,10 +6,12 @@ from collections.abc import Collection, Iterator
 from symtable import SymbolTable, symtable
 from typing import Any
 
+from byheart import limits
 from byheart.errors import SkillError
 from byheart.experience.privacy import Privacy
 from byheart.gate.versions import Skill
 from byheart.skills.code import Library, below, function_of, rewritten
+from byheart.skills.sandbox import TOO_LONG
 
 GROWTH = 3
 LINES = 800
@@ -23,6 +25,8 @@ def checked(
     skill: Skill, tools: Collection[str], library: Library, privacy: Privacy, patches: bool
 ) -> Skill:
     """`skill` with the tools, calls and parameters that its code shows, or a `SkillError`."""
+    if len(skill.code) > limits.SKILL:
+        raise SkillError(TOO_LONG)
     try:
         compile(skill.code, skill.name, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
@@ -30,6 +34,8 @@ def checked(
     function = function_of(skill)
     if not function or function.name != skill.name or function.decorator_list:
         raise SkillError(f"the code must be one plain function named {skill.name}, and no more")
+    if _depth(function) > limits.DEPTH:
+        raise SkillError(f"the code may be nested at most {limits.DEPTH} levels deep")
     written = rewritten(skill, function, tools, library, parameters=_schema(function))
     if fault := next(_faults(written, function, tools, library, patches), None):
         raise SkillError(fault)
@@ -70,6 +76,14 @@ def _faults(
                     yield f"calling {name} would make a cycle"
                 if args and name in skill.tools + skill.calls:
                     yield f"{name} takes keyword arguments only"
+
+
+def _depth(node: ast.AST) -> int:
+    """Python compiles a sum of 900 terms, but cannot write its tree back as code."""
+    level, depth = [node], 0
+    while level := [child for parent in level for child in ast.iter_child_nodes(parent)]:
+        depth += 1
+    return depth
 
 
 def _globals(table: SymbolTable) -> Iterator[str]:
