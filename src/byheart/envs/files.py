@@ -1,8 +1,9 @@
-"""A data set's files: finding, reading and downloading them. Each is a JSON list of records."""
+"""A data set's files: finding and downloading them, and reading JSON lists of records."""
 
 import lzma
 import shutil
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
@@ -32,14 +33,17 @@ class File:
         return next((path for path in paths if path.is_file()), None)
 
     def download(self, folder: Path, shape: TypeAdapter[list[R]]) -> None:
-        """The file gets its name only once it is whole and can be read."""
+        self.fetch(folder, lambda path: _parsed(path.read_bytes(), shape, self.url))
+
+    def fetch(self, folder: Path, check: Callable[[Path], object]) -> None:
+        """The file gets its name only once it is whole and `check` has not raised."""
         try:
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(prefix=".partial-", dir=folder) as scratch:
                 path = Path(scratch) / self.name
                 with urlopen(self.url, timeout=TIMEOUT) as reply, path.open("wb") as stream:
                     shutil.copyfileobj(reply, stream)
-                _parsed(path.read_bytes(), shape, self.url)
+                check(path)
                 path.replace(folder / self.name)
         except (OSError, HTTPException) as error:
             raise BadInput(f"{self.url} could not be saved in {folder}: {error}") from error
