@@ -8,8 +8,6 @@ from byheart.agent.plan import Plan
 from byheart.agent.replies import Replies
 from byheart.agent.routes import Player
 from byheart.agent.watch import watch
-from byheart.envs.attempt import Attempt
-from byheart.envs.load import first_task
 from byheart.errors import BadInput
 from byheart.experience.episode import Episode
 from byheart.experience.topics import OTHER, find_topics
@@ -26,18 +24,19 @@ def read_only_in(store: Store, globs: Sequence[str] | None = None) -> Callable[[
 class Course:
     def __init__(self, player: Player, plan: Plan) -> None:
         self.player, self.plan, self.store = player, plan, player.store
-        store, env, self._stateful, history = player.store, plan.env, False, None
+        store, env, history = player.store, plan.env, plan.history
         if plan.read_only is not None:
             store.keep("read-only", list(plan.read_only))
         read_only = read_only_in(store)
-        if env:
-            task = first_task(env, "train", plan.seed)
-            sample = Attempt(task, env.start(task))
-            read_only, self._stateful = sample.toolbox.is_read_only, bool(sample.states)
-            history = task.history
+        if sample := plan.sample:
+            read_only, history = sample.toolbox.is_read_only, sample.task.history
         elif not store.db.value("SELECT 1 FROM episodes LIMIT 1"):
             raise BadInput("There are no episodes to learn from. Import some, or name an ENV.")
-        self._learners = plan.learners(player.model, self._stateful)
+        self._learners = plan.learners(player.model, store)
+        seeds = f"seeds of {env and env.name}"
+        self.seeds = list(dict.fromkeys([plan.seed, *store.note(seeds, [])]))
+        """All that the environment's tasks have been drawn with, the latest first."""
+        store.keep(seeds, self.seeds)
         what = (env and env.name, [x.form for x in self._learners], plan.episodes, plan.seed)
         self._name = f"round {sha256(repr(what).encode()).hexdigest()[:16]}"
         self._stage, self.practised = store.note(self._name, (0, 0))
@@ -49,15 +48,28 @@ class Course:
             seed=plan.seed, history=history,
         )  # fmt: skip
 
+    def rounds_left(self) -> Iterator[int]:
+        """Their numbers, from 1. Each counts as finished when the next is asked for."""
+        name = f"{self._name} of {self.plan.rounds}"
+        for number in range(self.store.note(name, 0) + 1, self.plan.rounds + 1):
+            yield number
+            self.store.keep(name, number if number < self.plan.rounds else None)
+
+    @property
+    def begun(self) -> bool:
+        """Whether this round is one that was stopped."""
+        return bool(self._stage or self.practised)
+
     def learners_left(self) -> Iterator[Learner]:
         """Each counts as finished when the next is asked for."""
-        if self._stage or self.practised:
+        if self.begun:
             self.player.progress.note("Going on from where the last run stopped.")
         for learner in self._learners[self._stage :]:
             yield learner
             self._stage, self.practised = self._stage + 1, 0
             self.store.keep(self._name, (self._stage, 0))
             self._replies.clear()
+        self._stage = 0
         self.store.keep(self._name, None)
 
     def record(self, episodes: Sequence[Episode]) -> None:
@@ -78,5 +90,5 @@ class Course:
         episodes, env = self.store.episodes.training(), self.plan.env
         if env is None:
             return episodes
-        datasets = {env.name} if self._stateful else {env.name, ""}
+        datasets = {env.name} if self.plan.stateful else {env.name, ""}
         return [episode for episode in episodes if episode.dataset in datasets]

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, field
 
+from byheart.agent.checks import Check, check_released, to_catch_up
 from byheart.agent.course import Course
 from byheart.agent.gatekeeper import Gatekeeper
 from byheart.agent.plan import Plan
 from byheart.agent.practice import Practice
 from byheart.agent.routes import Player
+from byheart.agent.teachers import Teaching, count_teaching
 from byheart.errors import BudgetSpent
-from byheart.experience.episode import Usage
+from byheart.experience.episode import Episode, Usage
 from byheart.gate.verdicts import Verdict
+from byheart.learner import Learner
 
 
 @dataclass
@@ -23,20 +26,41 @@ class Learned:
     """Of practice, learning and the gate together."""
     stopped: str | None = None
     """The budget that ran out, if one did. The same call goes on from there."""
+    teaching: dict[str, Teaching] = field(default_factory=dict)
+    """What the demonstrations cost, by `teacher` or `skills`."""
+    checks: list[Check] = field(default_factory=list)
+    """Of the topics that were released when a round began."""
 
 
 def learn(player: Player, plan: Plan) -> Learned:
-    course = Course(player, plan)
-    practice, gate, learned = Practice(course), Gatekeeper(course), Learned()
+    course, learned = Course(player, plan), Learned()
     try:
-        for learner in course.learners_left():
-            for _ in practice.episodes(learner):
-                learned.episodes += 1
-            course.name_topics()
-            for draft in learner.drafts(course.study):
-                if verdict := gate.judge(learner.form, draft):
-                    learned.verdicts.append(verdict)
+        for number in course.rounds_left():
+            if plan.rounds > 1:
+                player.progress.note(f"Round {number} of {plan.rounds}.")
+            if not course.begun:
+                learned.checks += check_released(course)
+            gate = Gatekeeper(course)
+            for learner in course.learners_left():
+                _practise(course, learner, learned)
+                course.name_topics()
+                for draft in learner.drafts(course.study):
+                    if verdict := gate.judge(learner.form, draft):
+                        learned.verdicts.append(verdict)
     except BudgetSpent as error:
         learned.stopped = str(error)
     learned.version, learned.usage = player.store.versions.live.id, player.meter.usage
     return learned
+
+
+def _practise(course: Course, learner: Learner, learned: Learned) -> None:
+    practice, played = Practice(course), list[Episode]()
+    try:
+        played += practice.episodes(learner)
+        if learner.form == "weights" and (tasks := to_catch_up(course, course.practised)):
+            played += practice.episodes(learner, tasks)
+    finally:
+        learned.episodes += len(played)
+        # To any other learner, a run of a skill is the agent's own work.
+        taught = (e for e in played if e.source == "teacher" or learner.form == "weights")
+        count_teaching(learned.teaching, taught, getattr(practice, "seconds", {}))

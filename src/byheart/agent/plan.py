@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 
+from byheart.agent.pilots import pilot_of
+from byheart.agent.teachers import load_teacher
+from byheart.agent.watch import reopened_at
+from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment
+from byheart.envs.load import first_task
 from byheart.errors import BadInput
 from byheart.gate.rules import MARGIN, MAX_PROBES, decide
+from byheart.gate.versions import Adapter
 from byheart.learner import Learner, Policy
 from byheart.lessons.learner import LessonLearner
 from byheart.models.base import Model
@@ -14,11 +21,16 @@ from byheart.skills.learner import SkillLearner
 from byheart.skills.options import Options
 from byheart.skills.refusals import RefusalLearner
 from byheart.skills.writer.learner import WriterLearner
+from byheart.store.store import Store
+from byheart.weights.admission import ADMISSIONS
 from byheart.weights.learner import EPOCHS, WeightsLearner
+from byheart.weights.syllabus import REPLAY
 
 FORMS = ("skills", "lessons", "weights")
 """In the order of learning: a skill's runs teach weights, which must beat the best prompt."""
 WRITERS = ("traces", "model")
+CHECKS = 60
+"""A change to one task in twenty shows in so many, 95 times in 100."""
 
 
 @dataclass(frozen=True)
@@ -39,15 +51,28 @@ class Plan:
     margin: float = MARGIN
     max_probes: int = MAX_PROBES
     rule: str = "sequential"
-    epochs: int = EPOCHS
+    epochs: int | None = None
+    """Of training weights. By default the environment says."""
     floor: float | None = None
     """The mean score that an adapter must reach to be released."""
     floors: Mapping[str, float] = field(default_factory=dict)
     """The same for single topics, to be activated too."""
     activate: bool = True
     """Whether an adapter that is not released is tested again, with retrieval on."""
+    history: int | None = None
+    """How many of the latest results an adapter's prompts hold. An environment's tasks say."""
+    rounds: int = 1
+    replay: float = REPLAY
+    """Earlier episodes that a later round trains on again, for each new one."""
+    admission: str = "either"
+    checks: int = CHECKS
+    """The tasks of each released topic that a round looks at."""
+    max_lessons: int | None = None
+    """By default, as last time."""
 
     def __post_init__(self) -> None:
+        if isinstance(teacher := vars(self)["teacher"], str):
+            object.__setattr__(self, "teacher", load_teacher(teacher))
         if isinstance(self.forms, str):
             object.__setattr__(self, "forms", [form.strip() for form in self.forms.split(",")])
         if isinstance(self.read_only, str):
@@ -63,29 +88,76 @@ class Plan:
             raise BadInput(f"Give an environment, not its class: {self.env.__name__}()")
         if self.env is not None and not isinstance(self.env, Environment):
             raise BadInput("An environment needs `name`, `tasks(split, seed)` and `start(task)`.")
-        if (self.episodes or 0) < 0 or min(self.workers, self.epochs) < 1:
-            raise BadInput("episodes must not be negative, and workers and epochs at least 1.")
+        if self.env is not None and self.history is not None:
+            raise BadInput("history is for stored episodes: an environment's tasks have their own.")
+        for name in ("episodes", "replay", "checks"):
+            if not 0 <= (getattr(self, name) or 0) < float("inf"):
+                raise BadInput(f"{name} must be a number that is not negative.")
+        for name in ("workers", "epochs", "history", "rounds"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise BadInput(f"{name} must be at least 1.")
+        if self.admission not in ADMISSIONS:
+            known = " or ".join(ADMISSIONS)
+            raise BadInput(f"There is no admission {self.admission!r}. Use {known}.")
         if not all(0 <= floor <= 1 for floor in (self.floor or 0, *self.floors.values())):
             raise BadInput("A floor is a score from 0 to 1.")
         # A bad margin or rule should not come to light only after the practice.
         decide([], self.margin, max_probes=self.max_probes, rule=self.rule)
 
-    def learners(self, model: Model | None, stateful: bool) -> list[Learner]:
-        skills: Learner = ChainLearner()
-        if self.writer == "model":
-            if not (stateful and model):
-                raise BadInput("The model writer needs a model, and a world that has a state.")
-            skills = WriterLearner(self.options)
-        elif stateful and getattr(self.env, "explains_refusals", False):
-            skills = RefusalLearner(self.options)
-        elif stateful:
-            skills = SkillLearner(self.options)
-        floor = getattr(self.env, "floor", None) if self.floor is None else self.floor
-        episodes = self.episodes or getattr(self.env, "episodes", WeightsLearner.episodes)
-        weights = WeightsLearner(episodes, self.epochs, floor, self.floors, self.activate)
-        learners: list[Learner] = [skills, LessonLearner(), weights]
-        possible = FORMS[: 1 if model is None else 3 if model.takes_adapters else 2]
+    @cached_property
+    def sample(self) -> Attempt | None:
+        """One unplayed attempt, to see what the worlds are like. A world can be slow to start."""
+        if self.env is None:
+            return None
+        task = first_task(self.env, "train", self.seed)
+        return Attempt(task, self.env.start(task))
+
+    @property
+    def stateful(self) -> bool:
+        return bool(self.sample and self.sample.states)
+
+    @property
+    def needs_model(self) -> bool:
+        """A pilot needs none; nor do skills that come from logs, or from a world with a state."""
+        if pilot_of(self.env):
+            return False
+        return bool(set(self.forms or ()) - {"skills"}) or not (self.env is None or self.stateful)
+
+    def learners(self, model: Model | None, store: Store) -> list[Learner]:
+        if pilot := pilot_of(self.env):
+            learners = list(pilot.learners())
+            possible: Sequence[str] = [learner.form for learner in learners]
+        else:
+            learners = [self._skills(model), LessonLearner(), self._weights(store)]
+            possible = FORMS[: 1 if model is None else 3 if model.takes_adapters else 2]
         for form in self.forms or ():
+            if form not in possible and pilot:
+                raise BadInput(f"This environment learns {' and '.join(possible)}, not {form}.")
             if form not in possible:
                 raise BadInput(f"Learning {form} needs a {'local ' * (form == 'weights')}model.")
         return [learner for learner in learners if learner.form in (self.forms or possible)]
+
+    def _skills(self, model: Model | None) -> Learner:
+        if self.writer == "model":
+            if not (self.stateful and model):
+                raise BadInput("The model writer needs a model, and a world that has a state.")
+            return WriterLearner(self.options)
+        if not self.stateful:
+            return ChainLearner()
+        if getattr(self.env, "explains_refusals", False):
+            return RefusalLearner(self.options)
+        return SkillLearner(self.options)
+
+    def _weights(self, store: Store) -> Learner:
+        def drafted() -> list[Adapter]:
+            """`forget` takes an adapter out of its verdicts too."""
+            items = (item for verdict in store.verdicts.all() for item in verdict.changes.values())
+            return [item for item in items if isinstance(item, Adapter)]
+
+        return WeightsLearner(
+            episodes=self.episodes or getattr(self.env, "episodes", WeightsLearner.episodes),
+            epochs=self.epochs or getattr(self.env, "epochs", EPOCHS),
+            floor=getattr(self.env, "floor", None) if self.floor is None else self.floor,
+            floors=self.floors, activate=self.activate, admission=self.admission,
+            replay=self.replay, earlier=drafted, reopened_at=partial(reopened_at, store),
+        )  # fmt: skip

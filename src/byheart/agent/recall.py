@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from byheart.agent.hints import BUDGET, EPISODES, Hints, fitted
+from byheart.experience.episode import Task
 from byheart.gate.versions import Adapter, Version
 from byheart.store.store import Store
 
@@ -51,3 +52,8 @@ def adapter_for(store: Store, version: Version, request: str, topic: str | None)
     if not version.adapters:
         return None
     return version.adapters.get(topic or store.search.topic(request) or "")
+
+
+def topic_of(store: Store, task: Task) -> str | None:
+    """The topic that a task was given, or else the router's. None where that is unsure."""
+    return task.topic or store.search.topic(task.request)

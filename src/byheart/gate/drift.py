@@ -7,6 +7,8 @@ WINDOW = 100
 """A fall is looked for among the latest so many scores."""
 THRESHOLD = 10.0
 """Set so that under 5% of steady runs of 1,000 episodes raise an alarm."""
+ONE_LOOK = 3.0
+"""The same for one comparison, which chance then passes less than once in a hundred times."""
 
 
 def has_fallen(recent: Sequence[float], earlier_sum: float, earlier_count: int) -> bool:
@@ -20,6 +22,13 @@ def has_fallen(recent: Sequence[float], earlier_sum: float, earlier_count: int) 
             if changed - steady > THRESHOLD:
                 return True
     return False
+
+
+def is_lower(now: Sequence[float], before: Sequence[float]) -> bool:
+    """Whether the scores `now` are too far below those `before` for chance."""
+    apart = _likelihood(sum(now), len(now)) + _likelihood(sum(before), len(before))
+    together = _likelihood(sum(now) + sum(before), len(now) + len(before))
+    return sum(now) * len(before) < sum(before) * len(now) and apart - together > ONE_LOOK
 
 
 def _likelihood(total: float, count: int) -> float:

@@ -65,8 +65,10 @@ class Verdict:
         }
 
 
-def decide_on(pairs: Iterable[Pair], margin: float, **options: Any) -> Decision:
-    """`decide`, with the margin only for as long as the draft is measurably cheaper."""
+def decide_on(
+    pairs: Iterable[Pair], margin: float, saving: float = 0.1, **options: Any
+) -> Decision:
+    """`decide`, with the margin only for as long as the draft is cheaper by the share `saving`."""
     before = after = Usage()
 
     def scores() -> Iterator[tuple[float, float]]:
@@ -75,10 +77,12 @@ def decide_on(pairs: Iterable[Pair], margin: float, **options: Any) -> Decision:
             before, after = before + pair.cost_before, after + pair.cost_after
             yield pair.before, pair.after
 
-    return decide(scores(), margin, cheaper=lambda: _is_cheaper(before, after), **options)
+    return decide(
+        scores(), margin, cheaper=lambda: _is_cheaper(before, after, 1 - saving), **options
+    )
 
 
-def _is_cheaper(before: Usage, after: Usage) -> bool:
-    """Whether the draft saved a tenth of the tokens, or of the calls at no cost in tokens."""
-    fewer_calls = after.model_calls < 0.9 * before.model_calls and after.tokens <= before.tokens
-    return after.tokens < 0.9 * before.tokens or fewer_calls
+def _is_cheaper(before: Usage, after: Usage, share: float) -> bool:
+    """Whether the draft took under a `share` of the tokens, or of the calls and no more tokens."""
+    fewer_calls = after.model_calls < share * before.model_calls and after.tokens <= before.tokens
+    return after.tokens < share * before.tokens or fewer_calls

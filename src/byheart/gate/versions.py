@@ -97,6 +97,9 @@ class Adapter(_Learned, frozen=True):
     model: str
     archived: tuple[str, ...] = ()
     """The episodes that it takes out of retrieval. With none it is activated, not released."""
+    history: int | None = None
+    """How many of the latest results its prompts held in training, and so must hold."""
+    epochs: int = 2
 
     @property
     def id(self) -> str:

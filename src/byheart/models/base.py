@@ -22,6 +22,9 @@ class Prompt:
     adapter: Path | None = None
     """A PEFT folder to answer with. Only a model that `takes_adapters` is given one."""
     max_tokens: int | None = None
+    seed: int | None = None
+    """If given, the reply is sampled, and another seed may give another. Else a local model is
+    greedy."""
 
 
 @dataclass(frozen=True, slots=True)

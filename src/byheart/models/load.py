@@ -10,6 +10,8 @@ from byheart.models.recorded import Recorder, Replayer
 from byheart.models.typed import TypedModel
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+KINDS = ("typed", "replay", "record", "openai", "vllm")
+"""What a model's name may start with, before a colon."""
 
 
 def load_model(spec: str | Model) -> Model:
@@ -52,6 +54,15 @@ def local_name(spec: str) -> str:
             f"{model.name} cannot be trained. Use a local model, such as {DEFAULT_MODEL}."
         )
     return model.name
+
+
+def serving(base: str, model: Model | None) -> Model:
+    """What answers with an adapter that was trained on `base`: `model`, if it can."""
+    return (
+        model
+        if model and model.takes_adapters and local_name(model.name) == base
+        else load_model(base)
+    )
 
 
 def _path(text: str) -> Path:

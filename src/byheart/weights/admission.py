@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from byheart.experience.episode import Episode
+from byheart.experience.messages import text_of
 from byheart.experience.topics import OTHER
 
 DEMONSTRATIONS = 2
 MASTERY = 0.5
 RECENT = 10
 """The episodes with a known outcome that mastery is judged on."""
+ADMISSIONS = ("either", "mastery")
+"""By demonstrations or by mastery; or by mastery alone."""
 
 
-def admitted(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
+def admitted(episodes: Iterable[Episode], admission: str = "either") -> dict[str, list[Episode]]:
     """By topic, its successes, if a teacher or a skill showed the way or the student mostly did."""
     by_topic = defaultdict(list)
     for episode in episodes:
@@ -21,15 +24,29 @@ def admitted(episodes: Iterable[Episode]) -> dict[str, list[Episode]]:
     return {
         topic: [episode for episode in known if episode.success]
         for topic, known in by_topic.items()
-        if _demonstrated(known) or _mastered(known)
+        if _mastered(known) or (admission == "either" and _demonstrated(known))
     }
 
 
+def is_taught(episode: Episode) -> bool:
+    """Whether a teacher made it, or a skill, which is one."""
+    return episode.source == "teacher" or episode.route == "skills"
+
+
+def gives_sample(episode: Episode) -> bool:
+    """Whether the assistant said anything in it that may be trained on."""
+    return any(
+        message["role"] == "assistant"
+        and message.get("weight") != 0
+        and (message.get("tool_calls") or text_of(message).strip())
+        for message in episode.messages
+    )
+
+
 def _demonstrated(episodes: list[Episode]) -> bool:
-    shown = [e for e in episodes if e.success and (e.source == "teacher" or e.route == "skills")]
-    return len(shown) >= DEMONSTRATIONS
+    return sum(bool(e.success) and is_taught(e) for e in episodes) >= DEMONSTRATIONS
 
 
 def _mastered(episodes: list[Episode]) -> bool:
-    recent = [episode for episode in episodes if episode.source == "student"][-RECENT:]
+    recent = [episode for episode in episodes if not is_taught(episode)][-RECENT:]
     return len(recent) == RECENT and sum(bool(e.success) for e in recent) >= MASTERY * RECENT

@@ -1,7 +1,8 @@
 """The learner of weights: one adapter on successful episodes, then a release for each topic."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from hashlib import sha256
 
 from byheart.experience.episode import Episode
@@ -9,7 +10,8 @@ from byheart.experience.privacy import Privacy
 from byheart.gate.versions import Adapter
 from byheart.learner import Draft, Study
 from byheart.models.load import local_name
-from byheart.weights.admission import DEMONSTRATIONS, RECENT, admitted
+from byheart.weights.admission import DEMONSTRATIONS, RECENT, admitted, gives_sample
+from byheart.weights.syllabus import REPLAY, Syllabus, news, syllabus
 from byheart.weights.training import train
 
 EPOCHS = 2
@@ -27,6 +29,12 @@ class WeightsLearner:
     floor: float | None = None
     floors: Mapping[str, float] = field(default_factory=dict)
     activate: bool = True
+    admission: str = "either"
+    replay: float = REPLAY
+    earlier: Callable[[], Sequence[Adapter]] = tuple
+    """The adapters that training may go on from, released or not, oldest first."""
+    reopened_at: Callable[[str | None], float] = lambda topic: 0.0
+    """What a topic's episodes showed before that time may no longer be right."""
     form: str = "weights"
 
     def practice(self, study: Study) -> None:
@@ -35,37 +43,80 @@ class WeightsLearner:
 
     def drafts(self, study: Study) -> Iterator[Draft]:
         assert study.model, "weights are learned only with a model"
-        episodes, held, model = study.episodes(), study.held(), local_name(study.model.name)
-        topics = {
-            topic: successes[-max(MOST, self.episodes) :]
-            for topic, successes in admitted(episodes).items()
-            if f"adapter:{topic}" not in held
-        }
-        due = [topic for topic, successes in topics.items() if _is_due(study, topic, successes)]
+        episodes, model = study.episodes(), local_name(study.model.name)
+        topics, live = self._topics(study, episodes), study.live().adapters
+        due = [topic for topic, successes in topics.items() if news(successes, live.get(topic))]
         if not due:
+            shown = f"{DEMONSTRATIONS} from a teacher or a skill, or " * (
+                self.admission == "either"
+            )
             study.progress.note(
-                f"No weights were learned. A topic needs new successes: {DEMONSTRATIONS} from a "
-                f"teacher or a skill, or half of the agent's last {RECENT} known outcomes."
+                f"No weights were learned. A topic needs new successes: {shown}"
+                f"half of the agent's last {RECENT} known outcomes."
             )
             return
-        # On every admitted topic, so that a round stopped between two releases finds its adapter.
-        taught = [episode for successes in topics.values() for episode in successes]
-        sources = tuple(episode.id for episode in taught)
-        folder = sha256(repr((model, sources, self.epochs, study.seed)).encode()).hexdigest()[:16]
+        # Of every admitted topic, so that a round stopped between two releases finds its adapter.
+        taught = syllabus(topics, self._start(study, episodes, model), self.replay, study.seed)
+        if taught.start and not taught.new and taught.start.epochs != self.epochs:
+            taught = syllabus(topics, None, self.replay, study.seed)
+        folder, sources = self._trained(study, taught, episodes, model), set(taught.sources)
+        for topic in due:
+            # The participation rule: no score on probes makes up for never having been trained on.
+            if any(episode.id in sources for episode in topics[topic]):
+                adapter = Adapter(
+                    topic=topic, folder=folder, model=model,
+                    episodes=taught.sources, history=study.history, epochs=self.epochs,
+                    archived=tuple(e.id for e in episodes if e.topic == topic and e.success),
+                )  # fmt: skip
+                yield from self._tests(study, adapter)
+
+    def _topics(self, study: Study, episodes: Sequence[Episode]) -> dict[str, list[Episode]]:
+        """By admitted topic, the successes that give something to train on."""
+        held, since, topics = study.held(), cache(self.reopened_at), {}
+        current = (episode for episode in episodes if episode.created >= since(episode.topic))
+        for topic, successes in admitted(current, self.admission).items():
+            if f"adapter:{topic}" in held:
+                continue
+            if samples := list(filter(gives_sample, successes)):
+                topics[topic] = samples[-max(MOST, self.episodes) :]
+            else:
+                study.progress.note(f"{topic} is not released: it has no turn to train on.")
+        return topics
+
+    def _start(self, study: Study, episodes: Sequence[Episode], model: str) -> Adapter | None:
+        """The newest adapter like this one, of which all that it was taught still stands."""
+        successes = {episode.id for episode in episodes if episode.success}
+        undone = {item.folder for item in study.undone() if isinstance(item, Adapter)}
+        for adapter in reversed(self.earlier()):
+            if (
+                adapter.history == study.history
+                and adapter.folder not in undone
+                and successes.issuperset(adapter.episodes)
+                and study.files.path(adapter.folder).is_dir()
+                and local_name(adapter.model) == model
+            ):
+                return adapter
+        return None
+
+    def _trained(
+        self, study: Study, taught: Syllabus, episodes: Sequence[Episode], model: str
+    ) -> str:
+        """The folder of the weights, which are trained now unless they have been."""
+        start, all = taught.start and taught.start.folder, [*taught.new, *taught.replayed]
+        if start and not all:
+            return start
+        job = (model, start, [e.id for e in all], self.epochs, study.seed, study.history)
+        folder = sha256(repr(job).encode()).hexdigest()[:16]
         if not study.files.path(folder).exists():
-            privacy, label = Privacy(episodes), f"Training on {len(taught)} episodes"
+            privacy, label = Privacy(episodes), f"Training on {len(all)} episodes"
             with study.files.writing(folder) as path:
                 train(
-                    model, [privacy.anonymised(episode).messages for episode in taught], path,
-                    epochs=self.epochs, seed=study.seed,
+                    model, [privacy.anonymised(episode).messages for episode in all], path,
+                    epochs=self.epochs, seed=study.seed, history=study.history,
+                    start=study.files.path(start) if start else None,
                     on_step=lambda done, total: study.progress.step(label, done, total),
                 )  # fmt: skip
-        for topic in due:
-            archived = tuple(e.id for e in episodes if e.topic == topic and e.success)
-            adapter = Adapter(
-                topic=topic, folder=folder, model=model, episodes=sources, archived=archived
-            )
-            yield from self._tests(study, adapter)
+        return folder
 
     def _tests(self, study: Study, adapter: Adapter) -> Iterator[Draft]:
         """Release the topic, or failing that, use its adapter with retrieval still on."""
@@ -80,13 +131,3 @@ class WeightsLearner:
         if self.activate and study.resettable and not (now and now.archived):
             put, floor = [adapter.model_copy(update={"archived": ()})], self.floors.get(topic, 0)
             yield Draft(f"Activate {topic}", put, (), before, "activated", topic, floor)
-
-
-def _is_due(study: Study, topic: str, successes: list[Episode]) -> bool:
-    """A released topic is trained again only on something that its adapter did not do itself."""
-    adapter = study.live().adapters.get(topic)
-    known = set(adapter.episodes if adapter else ())
-    return any(
-        e.id not in known and not (adapter and e.route in ("adapter", "activated"))
-        for e in successes
-    )

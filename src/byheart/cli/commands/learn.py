@@ -5,26 +5,32 @@ from dataclasses import asdict
 
 from byheart.agent.loop import learn
 from byheart.agent.memory import Memory
-from byheart.agent.plan import WRITERS, Plan
+from byheart.agent.plan import CHECKS, WRITERS, Plan
 from byheart.agent.routes import Player
 from byheart.cli import options, verdicts
 from byheart.cli.screen import Screen
-from byheart.envs.load import has_state
 from byheart.gate.rules import MARGIN, MAX_PROBES, RULES
 from byheart.models.load import DEFAULT_MODEL, load_model
 from byheart.skills.options import ABLATIONS
-from byheart.weights.learner import EPOCHS
+from byheart.weights.admission import ADMISSIONS
+from byheart.weights.syllabus import REPLAY
 
 
 def arguments(parser: ArgumentParser) -> None:
     options.running(parser, "without one, learn from the stored episodes")
     add = parser.add_argument
     add("--forms", help="any of skills,lessons,weights (default: all that the model allows)")
-    add("--teacher", metavar="MODEL", help="a model that tries the tasks that the agent fails")
+    add("--teacher", help="a model or module:function that tries the tasks that the agent fails")
     add("--episodes", type=int, metavar="N", help="tasks to practise on, for each form")
+    add("--rounds", type=int, default=1, metavar="N", help="of practising, learning and testing")
+    add("--max-lessons", type=int, metavar="N", help="in the list (default: as last time, or 20)")
     add("--writer", choices=WRITERS, default="traces", help="what writes skills (default: traces)")
     add("--ablation", choices=ABLATIONS, default="full", help="parts of skills to switch off")
-    add("--epochs", type=int, default=EPOCHS, metavar="N", help="of training weights")
+    add("--epochs", type=int, metavar="N", help="of training weights")
+    add("--history", type=int, metavar="N", help="the latest results that an adapter is shown")
+    add("--replay", type=float, default=REPLAY, metavar="X", help="old episodes for each new one")
+    add("--admission", choices=ADMISSIONS, default="either", help="of a topic to training")
+    add("--checks", type=int, default=CHECKS, metavar="N", help="tasks of each released topic")
     add("--floor", type=floor, action="append", metavar="[TOPIC=]X", help="of a release")
     add("--margin", type=float, default=MARGIN, help="how much worse a cheaper draft may be")
     add("--max-probes", type=int, default=MAX_PROBES, metavar="N", help="for each draft")
@@ -39,26 +45,38 @@ def floor(text: str) -> tuple[str, float]:
 def run(args: Namespace, screen: Screen) -> None:
     floors = dict(args.floor or ())
     plan = Plan(
-        options.environment(args), args.forms, args.episodes,
-        load_model(args.teacher) if args.teacher else None, args.read_only, args.writer,
-        ABLATIONS[args.ablation], args.seed, args.workers, args.margin, args.max_probes, args.rule,
-        args.epochs, floors.pop("", None), floors,
+        env=options.environment(args), forms=args.forms, episodes=args.episodes,
+        teacher=args.teacher, read_only=args.read_only, writer=args.writer,
+        options=ABLATIONS[args.ablation], seed=args.seed, workers=args.workers, margin=args.margin,
+        max_probes=args.max_probes, rule=args.rule, epochs=args.epochs,
+        floor=floors.pop("", None), floors=floors, history=args.history, rounds=args.rounds,
+        replay=args.replay, admission=args.admission, checks=args.checks,
+        max_lessons=args.max_lessons,
     )  # fmt: skip
-    memory = Memory(args.home)
-    note = options.model_note(plan.env)
-    name = args.model or (
-        (memory.store.note(note) or DEFAULT_MODEL) if _needs_model(plan) else None
-    )
+    store, note = Memory(args.home).store, options.model_note(plan.env)
+    name = args.model or ((store.note(note) or DEFAULT_MODEL) if plan.needs_model else None)
     model = load_model(name) if name else None
-    learned = learn(Player(memory.store, model, options.meter(args), progress=screen), plan)
     if model:
-        memory.store.keep(note, model.name)
+        # Before the round, so that one that is stopped goes on with it; but not if it is unfit.
+        plan.learners(model, store)
+        store.keep(note, model.name)
+    learned = learn(Player(store, model, options.meter(args), progress=screen), plan)
     usage = learned.usage
     summary = (
         f"Version {learned.version} is live. Practised {learned.episodes:,} episodes; used "
         f"{usage.model_calls:,} model calls, {usage.input_tokens:,} input tokens and "
         f"{usage.output_tokens:,} output tokens."
     )
+    for teacher, cost in learned.teaching.items():
+        summary += (
+            f"\nThe {teacher} succeeded in {cost.successes:,} of {cost.episodes:,} episodes, for "
+            f"{cost.usage.model_calls:,} model calls, {cost.usage.tokens:,} tokens and "
+            f"{cost.seconds:,.1f} s."
+        )
+    if learned.checks:
+        reopened = ", ".join(check.topic for check in learned.checks if check.reopened)
+        topics = len({check.topic for check in learned.checks})
+        summary += f"\nReleased topics checked: {topics}; reopened: {reopened or 'none'}."
     if learned.stopped:
         summary += f"\n{learned.stopped} The same command goes on from here."
     if waiting := [verdict.id for verdict in learned.verdicts if verdict.outcome == "waiting"]:
@@ -69,15 +87,10 @@ def run(args: Namespace, screen: Screen) -> None:
             "episodes": learned.episodes,
             **asdict(usage),
             "stopped": learned.stopped,
+            "teaching": learned.teaching,
+            "checks": learned.checks,
             "verdicts": list(map(verdicts.as_json, learned.verdicts)),
         },
         verdicts.as_table(learned.verdicts) if learned.verdicts else "Nothing was proposed.",
         summary,
     )
-
-
-def _needs_model(plan: Plan) -> bool:
-    """Skills need none, where they come from logs or from play in a world with a state."""
-    if set(plan.forms or ()) - {"skills"}:
-        return True
-    return plan.env is not None and not has_state(plan.env)

@@ -1,0 +1,55 @@
+"""Teachers: from a name to one, and what their demonstrations cost."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from pkgutil import resolve_name
+
+from byheart.errors import BadInput
+from byheart.experience.episode import Episode, Usage
+from byheart.learner import Policy
+from byheart.models.base import Model
+from byheart.models.load import KINDS, load_model
+from byheart.weights.admission import is_taught
+
+
+@dataclass
+class Teaching:
+    """What one kind of teacher did. Only its successes are learned from."""
+
+    episodes: int = 0
+    successes: int = 0
+    usage: Usage = Usage()
+    seconds: float = 0.0
+
+
+def load_teacher(name: str) -> Model | Policy:
+    """`module:function`, where there is such a module; else a model, whose name may look alike."""
+    module, colon, _ = name.partition(":")
+    if colon and module not in KINDS and all(map(str.isidentifier, module.split("."))):
+        if str(Path.cwd()) not in sys.path:
+            sys.path.insert(0, str(Path.cwd()))
+        if find_spec(module.partition(".")[0]):
+            try:
+                found: Model | Policy = resolve_name(name)
+            except (ImportError, AttributeError, ValueError) as error:
+                raise BadInput(f"The teacher {name} cannot be imported: {error}.") from error
+            if isinstance(found, type) or not (callable(found) or hasattr(found, "complete")):
+                raise BadInput(f"The teacher {name} must be a function that takes an attempt.")
+            return found
+    return load_model(name)
+
+
+def count_teaching(
+    teaching: dict[str, Teaching], episodes: Iterable[Episode], seconds: Mapping[str | None, float]
+) -> None:
+    """Add a practice's demonstrations, under `teacher` or `skills`. `seconds` is by route."""
+    for episode in filter(is_taught, episodes):
+        cost = teaching.setdefault(str(episode.route), Teaching())
+        cost.episodes += 1
+        cost.successes += bool(episode.success)
+        cost.usage += episode.usage
+    for route, cost in teaching.items():
+        cost.seconds += seconds.get(route, 0.0)
