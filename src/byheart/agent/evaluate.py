@@ -2,8 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from itertools import chain, islice, zip_longest
 
@@ -17,7 +18,7 @@ from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment, Outcome
 from byheart.envs.load import first_task
 from byheart.errors import BadInput, BudgetSpent
-from byheart.experience.episode import Task
+from byheart.experience.episode import Task, Usage
 from byheart.gate.versions import Version
 from byheart.learner import ROUTES
 from byheart.store.store import Store
@@ -54,6 +55,18 @@ class Replayed(Evaluation):
     mismatches: int = 0
 
 
+@dataclass(frozen=True, slots=True)
+class Played:
+    """How one task went. All but `usage` and `first` are of its last trial."""
+
+    outcome: Outcome
+    usage: Usage
+    route: str | None
+    topic: str | None
+    first: Outcome
+    attempt: Attempt | None = None
+
+
 def evaluate(
     player: Player,
     env: Environment,
@@ -73,34 +86,59 @@ def evaluate(
         raise BadInput(f"Version {tested.id} has no adapter.")
     if episodes < 1 or workers < 1:
         raise BadInput("episodes and workers must be at least 1.")
-    first_task(env, split, seed)
-    tasks = list(islice(_spread(env.tasks(split, seed), episodes), episodes))
-    executor = Executor(Kit(player, env), workers)
+    tasks = tasks_of(env, split, seed, episodes)
     began, spent, stopped = time.perf_counter(), player.meter.usage, None
-    outcomes: list[Outcome] = []
-    read = 0
+    done: list[Played] = []
     label = f"Evaluating version {tested.id} on {env.name}"
     player.progress.step(label, 0, len(tasks))
     try:
-        with executor.map(partial(_played, tested, route, bool(watch)), tasks) as results:
-            for outcome, tokens, attempt in results:
-                outcomes.append(outcome)
-                read += tokens
-                if watch and attempt:
-                    watch(attempt)
-                player.progress.step(label, len(outcomes), len(tasks))
+        with closing(played(player, env, tasks, tested, route, workers, whole=bool(watch))) as all:
+            for one in all:
+                done.append(replace(one, attempt=None))
+                if watch and one.attempt:
+                    watch(one.attempt)
+                player.progress.step(label, len(done), len(tasks))
     except BudgetSpent as error:
         stopped = str(error)
-    usage = player.meter.usage
+    usage, seconds = player.meter.usage, round(time.perf_counter() - began, 3)
+    outcomes = [one.outcome for one in done]
+    if player.tactics.trials_in(env) > 1:
+        outcomes = [_with_first_trial(one) for one in done]
+    read = sum(one.usage.input_tokens for one in done)
     evaluation = Evaluation(
         env.name, tested.id, route, len(outcomes), usage.model_calls - spent.model_calls,
         usage.input_tokens - spent.input_tokens, usage.output_tokens - spent.output_tokens,
-        round(time.perf_counter() - began, 3), metrics_of(env, outcomes) if outcomes else {},
+        seconds, metrics_of(env, outcomes) if outcomes else {},
         stopped, intervals=intervals_of(env, outcomes) if outcomes else {},
         input_tokens_per_episode=read / len(outcomes) if outcomes else None,
     )  # fmt: skip
     _keep(player.store, evaluation)
     return evaluation
+
+
+def tasks_of(env: Environment, split: str, seed: int, count: int) -> list[Task]:
+    """One of each topic in turn."""
+    first_task(env, split, seed)
+    kinds = defaultdict(list)
+    for task in islice(env.tasks(split, seed), max(count, LOOKAHEAD)):
+        kinds[task.topic].append(task)
+    return list(islice(filter(None, chain.from_iterable(zip_longest(*kinds.values()))), count))
+
+
+def played(
+    player: Player,
+    env: Environment,
+    tasks: Sequence[Task],
+    version: Version,
+    route: str | None = None,
+    workers: int = 1,
+    *,
+    whole: bool = False,
+) -> Generator[Played, None, None]:
+    """In order. With `whole`, each has its attempt, whose world keeps it in this process."""
+    executor = Executor(Kit(player, env), workers)
+    with executor.map(partial(_played, version, route, whole), tasks) as results:
+        yield from results
 
 
 def replay_probes(store: Store, version: Version, globs: Sequence[str] | None = None) -> Replayed:
@@ -121,21 +159,18 @@ def replay_probes(store: Store, version: Version, globs: Sequence[str] | None = 
     return replayed
 
 
-def _spread(tasks: Iterable[Task], count: int) -> Iterator[Task]:
-    """One of each topic in turn."""
-    kinds = defaultdict(list)
-    for task in islice(tasks, max(count, LOOKAHEAD)):
-        kinds[task.topic].append(task)
-    return filter(None, chain.from_iterable(zip_longest(*kinds.values())))
-
-
-def _played(
-    version: Version, route: str | None, watched: bool, kit: Kit, task: Task
-) -> tuple[Outcome, int, Attempt | None]:
+def _played(version: Version, route: str | None, whole: bool, kit: Kit, task: Task) -> Played:
     assert kit.env
     trials = play(kit.player, kit.env, task, version, route)
-    tokens = sum(trial.usage.input_tokens for trial in trials)
-    return trials[-1].outcome, tokens, trials[-1] if watched else None
+    last, usage = trials[-1], sum((trial.usage for trial in trials), Usage())
+    return Played(
+        last.outcome, usage, last.route, last.task.topic, trials[0].outcome, last if whole else None
+    )
+
+
+def _with_first_trial(one: Played) -> Outcome:
+    first = {"first_trial": float(one.first.score == 1)}
+    return replace(one.outcome, metrics=one.outcome.metrics | first)
 
 
 def _keep(store: Store, evaluation: Evaluation) -> None:

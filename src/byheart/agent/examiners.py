@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 from byheart.agent.hints import Hints, hinted
 from byheart.agent.playing import play
-from byheart.agent.recall import adapter_for
+from byheart.agent.recall import adapter_for, topic_of
 from byheart.agent.tasks import to_probe
+from byheart.agent.watch import reopened_at
 from byheart.agent.workers import Kit
 from byheart.experience.episode import Episode, Task, Usage
 from byheart.experience.messages import Message, assistant_message, calls_of, text_of
@@ -46,7 +47,7 @@ class Playing:
         store = kit.player.store
 
         def wanted(task: Task) -> bool:
-            return topic is None or topic == (task.topic or store.search.topic(task.request))
+            return topic is None or topic == topic_of(store, task)
 
         return to_probe(store, kit.env, self._seed, count, wanted, uses)
 
@@ -62,10 +63,12 @@ class Recorded:
     def probes(
         self, kit: Kit, topic: str | None, count: int, uses: Mapping[str, int]
     ) -> dict[str, Episode]:
+        # After a shift, older episodes show what is no longer right.
+        since = reopened_at(kit.player.store, topic)
         found = {
             key_of(episode): episode
             for episode in kit.player.store.episodes.all(probe=True)
-            if topic in (None, episode.topic) and any(_steps(episode))
+            if topic in (None, episode.topic) and episode.created >= since and any(_steps(episode))
         }
         return least_used(found, uses, count)
 

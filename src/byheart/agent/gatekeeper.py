@@ -8,6 +8,7 @@ from typing import Any
 from byheart.agent.course import Course
 from byheart.agent.examiners import Examiner, Playing, Recorded, Score
 from byheart.agent.replaying import Replaying
+from byheart.agent.tactics import Tactics
 from byheart.agent.workers import AHEAD, Executor, Kit
 from byheart.experience.episode import Usage
 from byheart.gate.probes import level_after
@@ -48,7 +49,9 @@ class Gatekeeper:
         arms = "replay of held-out episodes" if exact else arms
         plan, model = self._plan, self._course.player.model
         setting = (plan.env and plan.env.name, model and model.name, plan.rule, plan.margin)
-        verdict = store.verdicts.open(form, draft.summary, arms, live.id, changes, repr(setting))
+        tactics = self._course.player.tactics
+        where = repr(setting) + ("" if tactics == Tactics() else repr(tactics))
+        verdict = store.verdicts.open(form, draft.summary, arms, live.id, changes, where)
         tested = (live.id, draft.before, draft.topic, _weights(changes) or verdict.id)
         first = self._tested.setdefault(tested, verdict.id)
         if verdict.outcome != "waiting":
@@ -94,6 +97,8 @@ class Gatekeeper:
         decide = partial(
             decide_on, margin=plan.margin, level=level_after(worn, LEVEL),
             max_probes=plan.max_probes, floor=draft.floor, rule=plan.rule,
+            # Else a useless lesson, which costs few tokens, could never be dropped.
+            **({} if draft.put else {"saving": 0}),
         )  # fmt: skip
         read, total = list(done), len(done) + len(left)
 

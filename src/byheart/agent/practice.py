@@ -1,7 +1,8 @@
 """Practice: playing training tasks, so that a learner has episodes to read."""
 
-from collections import Counter
-from collections.abc import Iterator
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -17,6 +18,8 @@ from byheart.learner import Learner, Policy
 
 HOPELESS = 2
 """Once a student has this many failures for each success, its tasks go straight to the teacher."""
+_Played = list[tuple[Episode, float]]
+"""A task's episodes, each with its seconds."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +41,18 @@ class Practice:
         self._corrects = _corrects(Kit(course.player, env, self._plan.teacher))
         self._tries: Counter[str | None] = Counter()
         self._successes: Counter[str | None] = Counter()
+        self.seconds: dict[str | None, float] = defaultdict(float)
+        """Spent on episodes, by route. Those that ran at once share their time."""
 
-    def episodes(self, learner: Learner) -> Iterator[Episode]:
-        """Play and store what is left of a learner's practice."""
+    def episodes(self, learner: Learner, given: Sequence[Task] | None = None) -> Iterator[Episode]:
+        """Play and store the `given` tasks, or else what is left of a learner's practice."""
         course, plan, env = self._course, self._plan, self._plan.env
         if env is None:
             return
         total = learner.episodes if plan.episodes is None else plan.episodes
+        total = total if given is None else course.practised + len(given)
         left = max(total - course.practised, 0)
-        tasks = islice(to_practise(course.store, env, plan.seed), left)
+        tasks = islice(given or to_practise(course.store, env, plan.seed), left)
         step, label = course.player.progress.step, f"Practising for {learner.form}"
         if left:
             step(label, course.practised, total)
@@ -57,7 +63,8 @@ class Practice:
         trained = self._trained() if self._corrects and learner.form == "weights" else {}
         while wave := list(islice(tasks, 1 if alone else AHEAD * executor.width)):
             turns = [self._turn(task, learner.practice(course.study), trained) for task in wave]
-            done: list[list[Episode]] = []
+            done: list[_Played] = []
+            began = time.perf_counter()
             try:
                 if alone:
                     done.append(_play(kit, turns[0]))
@@ -68,13 +75,22 @@ class Practice:
                             step(label, course.practised + len(done), total)
             finally:
                 # Only now, or what a task retrieves would depend on which others had finished.
-                for turn, played in zip(turns, done, strict=False):
-                    course.record(played)
-                    self._successes[turn.record] += any(
-                        episode.success for episode in played if episode.source == "student"
-                    )
+                episodes = self._record(turns, done, time.perf_counter() - began)
                 step(label, course.practised, total)
-            yield from (episode for played in done for episode in played)
+            yield from episodes
+
+    def _record(self, turns: list[_Turn], done: list[_Played], seconds: float) -> list[Episode]:
+        timed = [entry for played in done for entry in played]
+        share = seconds / (sum(taken for _, taken in timed) or 1)
+        for episode, taken in timed:
+            self.seconds[episode.route] += taken * min(share, 1)
+        for turn, played in zip(turns, done, strict=False):
+            episodes = [episode for episode, _ in played]
+            self._course.record(episodes)
+            self._successes[turn.record] += any(
+                e.success for e in episodes if e.source == "student"
+            )
+        return [episode for episode, _ in timed]
 
     def _turn(self, task: Task, way: Policy | str | None, trained: dict[str, Adapter]) -> _Turn:
         """Who plays a task, and how. A try whose outcome is not yet in counts as a failure."""
@@ -110,19 +126,23 @@ def _corrects(kit: Kit) -> bool:
     return kit.teacher is None and bool(getattr(kit.env, "corrects", False))
 
 
-def _play(kit: Kit, turn: _Turn) -> list[Episode]:
+def _play(kit: Kit, turn: _Turn) -> _Played:
     player, env, task = kit.player, kit.env, turn.task
     assert env, "there is no practice without an environment"
-    trials = []
+    trials, began = [], time.perf_counter()
     if callable(turn.way):
         trials = [Attempt(task, env.start(task))]
         trials[0].route = "practice"
         turn.way(trials[0])
     elif turn.tries:
         trials = play(player, env, task, turn.version, turn.way)
-    played = [player.episode(trial, turn.version, env.name) for trial in trials]
+    tried = time.perf_counter()
+    played = [
+        (player.episode(trial, turn.version, env.name), (tried - began) / len(trials))
+        for trial in trials
+    ]
     teacher = kit.teacher or getattr(env, "teacher", None)
-    if not teacher or (played and played[-1].success):
+    if not teacher or (played and played[-1][0].success):
         return played
     shown = None
     taught = trials and trials[-1].route in ("adapter", "activated")
@@ -135,4 +155,5 @@ def _play(kit: Kit, turn: _Turn) -> list[Episode]:
             teacher(shown)
         else:
             player.converse(shown, teacher)
-    return [*played, player.episode(shown, turn.version, env.name, source="teacher")]
+    episode = player.episode(shown, turn.version, env.name, source="teacher")
+    return [*played, (episode, time.perf_counter() - tried)]

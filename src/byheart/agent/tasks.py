@@ -63,10 +63,14 @@ def _where(tasks: Iterable[Task], wanted: Callable[[Task], bool]) -> Iterator[Ta
 def _sided(
     store: Store, env: Environment, tasks: Iterable[Task]
 ) -> Iterator[tuple[str, Task, bool]]:
-    rest = iter(tasks)
+    # An environment whose tasks come in families holds out whole ones.
+    rest, is_probe = iter(tasks), getattr(env, "is_probe", None)
     while chunk := list(islice(rest, CHUNK)):
         keys = [task_key(env.name, task.id) for task in chunk]
-        sides = store.tasks.sides(env.name, keys)
+        if is_probe:
+            held = [key for key, task in zip(keys, chunk, strict=True) if is_probe(task)]
+            store.tasks.sides(env.name, held, probe=True)
+        sides = store.tasks.sides(env.name, keys, probe=False if is_probe else None)
         # A request that only one task makes is that task, also where it comes without its id.
         requests = Counter(task.request for task in chunk)
         texts = {

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from byheart.agent.memory import Memory
+from byheart.cli import tactics
 from byheart.cli.screen import Screen
 from byheart.envs.base import Environment
 from byheart.envs.load import BUILT_IN, load_environment
@@ -22,6 +23,7 @@ def running(parser: ArgumentParser, without: str) -> None:
     add("--read-only", action="append", metavar="GLOB", help="tools that change nothing")
     add("--max-calls", type=int, metavar="N", help="stop after this many model calls")
     add("--max-tokens", type=int, metavar="N", help="stop after this many tokens")
+    tactics.arguments(parser)
 
 
 def environment(args: Namespace) -> Environment | None:

@@ -7,8 +7,9 @@ from rich.console import RenderableType
 
 from byheart.agent.evaluate import EPISODES, Evaluation, evaluate, replay_probes
 from byheart.agent.memory import Memory
+from byheart.agent.pilots import pilot_of
 from byheart.agent.routes import Player
-from byheart.cli import options
+from byheart.cli import options, tactics
 from byheart.cli.screen import Screen, table
 from byheart.envs.base import Environment
 from byheart.envs.load import has_state
@@ -40,7 +41,9 @@ def run(args: Namespace, screen: Screen) -> None:
     else:
         name = args.model or store.note(options.model_note(env)) or _default_model(env, args.route)
         model = load_model(name) if name else None
-        player = Player(store, model, options.meter(args), progress=screen)
+        player = Player(
+            store, model, options.meter(args), progress=screen, tactics=tactics.chosen(args)
+        )
         result = evaluate(
             player, env, version, split=args.split, episodes=args.episodes, seed=args.seed,
             route=args.route, workers=args.workers,
@@ -86,4 +89,4 @@ def _measured(network: Measures) -> list[RenderableType]:
 
 def _default_model(env: Environment, route: str | None) -> str | None:
     """In a world with a state, the untaught agent makes legal calls at random."""
-    return None if has_state(env) and route != "retrieval" else DEFAULT_MODEL
+    return None if pilot_of(env) or (has_state(env) and route != "retrieval") else DEFAULT_MODEL
