@@ -72,6 +72,9 @@ class Study:
     seed: int = 0
     history: int | None = None
     """The `history` of the tasks that are being learned."""
+    version: Callable[[int], Version] = Version
+    """A version by its id, such as the one that an episode ran with."""
+    max_lessons: int = 20
 
 
 Policy = Callable[[Attempt], None]

@@ -12,6 +12,15 @@ TEMPLATE = (
     "{% for m in messages %}<|start|>{{ m.role }}\n{{ m.content }}<|end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
 )
+FAMILIES = {
+    "llama": {},
+    "qwen2": {},
+    "qwen3": {"head_dim": 16},
+    "mistral": {"sliding_window": 16},
+    "gemma2": {"sliding_window": 16, "head_dim": 8},
+    "phi3": {"pad_token_id": 0},
+}
+"""The first three take the tuned path, and the others do not."""
 
 
 def tiny_model(folder, family="llama", template=TEMPLATE, **settings):
@@ -37,7 +46,10 @@ def tiny_model(folder, family="llama", template=TEMPLATE, **settings):
     }
     torch.manual_seed(0)
     config = transformers.AutoConfig.for_model(family, **sizes | settings)
-    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    network = transformers.AutoModelForCausalLM.from_config(config)
+    for vector in (p for p in network.parameters() if p.dim() == 1):
+        vector.data += 0.2 * torch.randn_like(vector)  # else biases and norms would do nothing
+    network.save_pretrained(folder)
     return str(folder)
 
 

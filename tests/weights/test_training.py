@@ -1,11 +1,12 @@
 import pytest
 
 from byheart.errors import BadInput
-from byheart.experience.messages import Call
+from byheart.experience.history import as_prompted
+from byheart.experience.messages import UNTAUGHT, Call
 from byheart.models.base import Prompt
 from byheart.weights.training import train
 from tests.models.samples import said
-from tests.models.tiny import alike, conversation, plain, tiny_model, torch
+from tests.models.tiny import FAMILIES, alike, conversation, plain, tiny_model, torch
 
 LEFT, RIGHT = Call("go", {"way": "left"}), Call("go", {"way": "right"})
 TALKS = [conversation(f"Task {n}", LEFT, "A wall.", RIGHT, "Done.") for n in range(3)]
@@ -25,35 +26,53 @@ def stop_at(step):
     return on_step
 
 
+@pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3", "gemma2"])
 @pytest.mark.parametrize("activations", [2**25, 0], ids=["kept", "recomputed"])
-def test_the_saved_folder_has_the_same_loss_and_gradient_in_peft(
-    name, tmp_path, monkeypatch, activations
+def test_a_tree_has_the_loss_and_gradient_of_its_samples_in_peft(
+    tmp_path, monkeypatch, activations, family
 ):
     from peft import PeftModel
 
     from byheart.models.local.network import load
+    from byheart.models.local.tree import Tree
     from byheart.weights.lora import Lora
 
     monkeypatch.setattr("byheart.weights.lora._MOST_ACTIVATIONS", activations)
+    name = tiny_model(tmp_path / "model", family, **FAMILIES[family])
     network, chat = load(name)
-    (sample,) = chat.samples(TALKS[0])
-    lora = Lora(network, seed=0)
+    talks = [*TALKS, TALKS[0], *as_prompted(TALKS[1], 1)]
+    samples = [sample for talk in talks for sample in chat.samples(talk)]
+    tree, lora = Tree(samples), Lora(network, seed=0)
+    assert 200 < len(tree.tokens) < 0.8 * sum(len(sample.tokens) for sample in samples)
     lora.vector.data.normal_(std=0.05)
-    loss = lora.loss(sample) / len(sample.targets)
+    loss = lora.loss(tree)
     loss.backward()
     lora.save(tmp_path, name)
 
-    peft = PeftModel.from_pretrained(plain(name), tmp_path, is_trainable=True)
-    tokens = torch.tensor([sample.tokens])
-    labels = torch.full_like(tokens, -100)
-    labels[0, sample.targets] = tokens[0, sample.targets]
-    expected = peft(input_ids=tokens, labels=labels).loss
+    peft, expected = PeftModel.from_pretrained(plain(name), tmp_path, is_trainable=True), 0
+    for sample in samples:
+        tokens = torch.tensor([sample.tokens])
+        labels = torch.full_like(tokens, -100)
+        labels[0, sample.targets] = tokens[0, sample.targets]
+        expected += peft(input_ids=tokens, labels=labels).loss * len(sample.targets)
     expected.backward()
-    gradients = {key.replace(".default", ""): p.grad for key, p in peft.named_parameters()}
+    gradients = [p.grad.flatten() for p in peft.parameters() if p.requires_grad]
     assert alike(loss, expected)
-    assert alike(
-        lora.vector.grad, torch.cat([gradients[k].flatten() for k in lora.factors(lora.vector)])
-    )
+    assert alike(lora.vector.grad, torch.cat(gradients))
+
+
+def test_training_goes_on_from_an_earlier_adapter(name, tmp_path):
+    first = train(name, TALKS, tmp_path / "first", epochs=8)
+    fresh = train(name, TALKS, tmp_path / "fresh", epochs=1)
+    assert train(name, TALKS, tmp_path / "next", epochs=1, start=tmp_path / "first") < first < fresh
+
+
+def test_a_wrong_turn_is_not_taught(name, tmp_path):
+    talk = conversation("Task", LEFT, "A wall.")
+    talk[1] |= UNTAUGHT
+    for history in (None, 1):
+        with pytest.raises(BadInput, match="nothing to train on"):
+            train(name, [talk], tmp_path, history=history)
 
 
 def test_a_stopped_run_goes_on_to_the_very_same_weights(name, tmp_path):
@@ -65,7 +84,11 @@ def test_a_stopped_run_goes_on_to_the_very_same_weights(name, tmp_path):
     assert train(name, TALKS, stopped, on_step=lambda done, total: steps.append(done)) == loss
     assert steps == [4, 5, 6]
     assert (stopped / WEIGHTS).read_bytes() == (whole / WEIGHTS).read_bytes()
-    assert sorted(file.name for file in stopped.iterdir()) == ["adapter_config.json", WEIGHTS]
+    assert sorted(file.name for file in stopped.iterdir()) == [
+        "adapter_config.json",
+        WEIGHTS,
+        "training.json",
+    ]
 
 
 @pytest.mark.parametrize("fault", ["other data", "damaged"])

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from byheart import limits
 from byheart.agent.hints import BUDGET
 from byheart.agent.loop import Learned, learn
 from byheart.agent.memory import Memory
 from byheart.agent.plan import Plan
 from byheart.agent.routes import Player
+from byheart.agent.tactics import Tactics
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment, Outcome
 from byheart.envs.load import load_environment
@@ -57,6 +59,8 @@ class Agent:
         instructions: str | None = None,
         max_calls: int = 30,
         hint_budget: int = BUDGET,
+        history: int | None = None,
+        tactics: Tactics = Tactics(),
     ) -> None:
         self.tools = list(tools)
         self._toolbox = Toolbox(self.tools)
@@ -65,6 +69,8 @@ class Agent:
         self.instructions = instructions
         self.max_calls = max_calls
         self.hint_budget = hint_budget
+        self.history = history
+        self.tactics = tactics
 
     def run(
         self,
@@ -73,9 +79,10 @@ class Agent:
         scope: str | None = None,
         topic: str | None = None,
         budget: Budget | None = None,
+        advice: str = "",
     ) -> Result:
         """Do a task and record it. Its outcome is unknown until `memory.feedback` gives one."""
-        return self._run(request, run_here, scope=scope, topic=topic, budget=budget)
+        return self._run(request, run_here, scope=scope, topic=topic, budget=budget, advice=advice)
 
     async def arun(self, request: str, **options: Any) -> Result:
         """`run` for async code. Async tools run on the caller's event loop."""
@@ -119,17 +126,20 @@ class Agent:
         scope: str | None = None,
         topic: str | None = None,
         budget: Budget | None = None,
+        advice: str = "",
     ) -> Result:
         if not isinstance(request, str) or not request.strip():
             raise BadInput("A request must be text that is not empty.")
         check_label("scope", scope)
         check_label("topic", topic)
-        task = Task("request", request, topic, max_calls=self.max_calls)
+        limits.check_request(request)
+        limits.check_episode((), (), scope, topic)
+        task = Task("request", request, topic, max_calls=self.max_calls, history=self.history)
         attempt = Attempt(task, _RealWorld(self.tools), wait)
         player, version = self._player(budget, Silent()), self.memory.version_for(request, scope)
         stopped = None
         try:
-            player.act(attempt, version, scope=scope)
+            player.act(attempt, version, scope=scope, advice=str(advice))
         except BudgetSpent as error:
             stopped = str(error)
         except BaseException:
@@ -147,4 +157,6 @@ class Agent:
 
     def _player(self, budget: Budget | None, progress: Progress) -> Player:
         store, meter = self.memory.store, Meter(budget)
-        return Player(store, self.model, meter, self.instructions, progress, self.hint_budget)
+        return Player(
+            store, self.model, meter, self.instructions, progress, self.hint_budget, self.tactics
+        )

@@ -9,8 +9,10 @@ from byheart.agent.hints import Hints, hinted
 from byheart.agent.prompts import template
 from byheart.envs.attempt import Attempt
 from byheart.errors import ToolError
+from byheart.experience.history import shortened
 from byheart.experience.messages import Call, Message, assistant_message, text_of, tool_message
 from byheart.models.base import Meter, Model, Prompt, Reply
+from byheart.models.local.card import card_of
 from byheart.skills.chains.use import use
 
 TRIES = 3
@@ -29,6 +31,8 @@ class Conversation:
     ) -> None:
         self._attempt, self._model, self._meter, self._adapter = attempt, model, meter, adapter
         self._hints = hints
+        # An adapter is prompted as it was trained.
+        self._history = card_of(adapter).history if adapter else attempt.task.history
         self._skills = {skill.name: skill for skill in hints.skills}
         self._tools = [*attempt.toolbox.specs, *(skill.spec for skill in hints.skills)]
         # The model sees a skill as one call. The episode keeps the calls that the skill made.
@@ -54,7 +58,9 @@ class Conversation:
                 return
 
     def _ask(self) -> Reply:
-        messages = hinted(self._seen, self._hints, as_turns=self._model.takes_adapters)
+        messages = hinted(
+            shortened(self._seen, self._history), self._hints, as_turns=self._model.takes_adapters
+        )
         prompt = Prompt(messages, self._tools, self._attempt.legal(), adapter=self._adapter)
         reply = self._meter.complete(self._model, prompt)
         self._attempt.usage += reply.usage

@@ -6,7 +6,9 @@ from random import Random
 
 from byheart.agent.conversation import Conversation
 from byheart.agent.hints import BUDGET, EPISODES, Hints
+from byheart.agent.prompting import prompted
 from byheart.agent.recall import adapter_for, hints_for
+from byheart.agent.tactics import Tactics
 from byheart.envs.attempt import Attempt
 from byheart.errors import BadInput, ModelError, ToolError
 from byheart.experience.episode import Episode, Source
@@ -27,6 +29,7 @@ class Player:
     instructions: str | None = None
     progress: Progress = field(default_factory=Silent)
     hint_budget: int = BUDGET
+    tactics: Tactics = Tactics()
 
     def act(
         self,
@@ -75,7 +78,7 @@ class Player:
         attempt: Attempt | None = None,
     ) -> Hints:
         """What the model is shown on a route."""
-        if route in ("base", "adapter"):
+        if route in ("base", "adapter") or not self.tactics.remembers:
             return Hints()
         if route in ("retrieval", "activated"):
             # The arm that a release is held against has its archived episodes back.
@@ -88,7 +91,8 @@ class Player:
         )  # fmt: skip
 
     def converse(self, attempt: Attempt, model: Model, hints: Hints = Hints()) -> None:
-        Conversation(attempt, model, self.meter, self._system(), hints).run()
+        meter = prompted(self.meter, self.tactics.prompting)
+        Conversation(attempt, model, meter, self._system(), hints).run()
         if attempt.fault:
             self.progress.note(f"{attempt.task.id}: {attempt.fault}")
 

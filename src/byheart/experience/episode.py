@@ -52,6 +52,10 @@ class Task:
     history: int | None = None
     """How many of the latest results the model is shown. Earlier steps shrink to their calls."""
 
+    def __post_init__(self) -> None:
+        if self.history is not None and not (isinstance(self.history, int) and self.history > 0):
+            raise BadInput(f"history must be a whole number above 0, not {self.history!r}")
+
 
 @dataclass(frozen=True, slots=True)
 class Episode:

@@ -1,10 +1,12 @@
 """OpenAI-style chat messages, the one shape in which byheart keeps a conversation."""
 
 import json
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from byheart import limits
 from byheart.errors import BadInput
 
 Message = dict[str, Any]
@@ -47,6 +49,10 @@ def text_of(message: Message) -> str:
     return content or ""
 
 
+def is_taught(message: Message) -> bool:
+    return not UNTAUGHT.items() <= message.items()
+
+
 def request_of(messages: Iterable[Message]) -> str:
     """What was asked: the first user message."""
     return next((text_of(m) for m in messages if m["role"] == "user"), "")
@@ -63,8 +69,8 @@ def calls_of(message: Message) -> list[Call]:
     for entry in message.get("tool_calls") or ():
         text = entry["function"]["arguments"]
         try:
-            arguments = json.loads(text or "{}")
-        except (ValueError, RecursionError):
+            arguments = limits.loads(text or "{}")
+        except ValueError:
             arguments = None
         if not isinstance(arguments, dict):
             arguments = {"input": text}
@@ -75,18 +81,22 @@ def calls_of(message: Message) -> list[Call]:
 def steps_of(messages: Sequence[Message]) -> list[Step]:
     """Pair each call with its result: by id, and in order where ids repeat or are missing."""
     steps: list[Step] = []
-    waiting: list[int] = []
+    waiting: OrderedDict[int, None] = OrderedDict()
+    by_id: defaultdict[str, deque[int]] = defaultdict(deque)
     for turn, message in enumerate(messages):
         if calls := calls_of(message):
             # Logs may hold parallel calls as separate messages, with all results after them.
             if turn and messages[turn - 1]["role"] != "assistant":
-                waiting = []
-            waiting += range(len(steps), len(steps) + len(calls))
-            steps += [Step(call, None, turn) for call in calls]
+                waiting.clear()
+                by_id.clear()
+            for call in calls:
+                waiting[len(steps)] = None
+                by_id[str(call.id)].append(len(steps))
+                steps.append(Step(call, None, turn))
         elif message["role"] == "tool" and waiting:
-            wanted = message.get("tool_call_id")
-            index = next((i for i in waiting if steps[i].call.id == wanted), waiting[0])
-            waiting.remove(index)
+            oldest = steps[next(iter(waiting))].call.id
+            index = (by_id[str(message.get("tool_call_id"))] or by_id[str(oldest)]).popleft()
+            del waiting[index]
             steps[index] = Step(steps[index].call, text_of(message), steps[index].turn)
     return steps
 
@@ -118,8 +128,8 @@ def as_value(result: str) -> Any:
     """A tool's result as a skill reads it: parsed if it is a JSON object or list."""
     if result.lstrip()[:1] in ("{", "["):
         try:
-            return json.loads(result)
-        except (ValueError, RecursionError):
+            return limits.loads(result)
+        except ValueError:
             pass
     return result
 

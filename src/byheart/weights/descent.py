@@ -1,9 +1,8 @@
-"""The training loop: one sequence a step, with checkpoints to resume from."""
+"""The training loop: one tree of samples a step, with checkpoints to resume from."""
 
 import hashlib
 import math
 import os
-import random
 import time
 import zipfile
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ import torch
 
 from byheart.errors import ModelError
 from byheart.models.local.chat import Sample
+from byheart.models.local.tree import Tree
 from byheart.weights.lora import Lora
 
 _RATE = 6e-4
@@ -21,21 +21,18 @@ _SAVE_SECONDS = 60
 
 
 class Descent:
-    def __init__(
-        self, lora: Lora, samples: Sequence[Sample], epochs: int, seed: int, model_name: str
-    ) -> None:
+    def __init__(self, lora: Lora, steps: Sequence[Sequence[Sample]], model_name: str) -> None:
         self._lora = lora
-        self._samples = samples
+        self._order = steps
         self._optimizer = torch.optim.AdamW([lora.vector], weight_decay=0, fused=True)
-        shuffler = random.Random(seed)
-        self._order = [s for _ in range(epochs) for s in shuffler.sample(samples, len(samples))]
-        job = (model_name, len(lora.vector), _RATE, epochs, seed, samples)
-        self._job = hashlib.sha256(repr(job).encode()).hexdigest()
-        self._targets = sum(len(sample.targets) for sample in samples)
+        job = hashlib.sha256(repr((model_name, _RATE, steps)).encode())
+        job.update(lora.vector.detach().cpu().numpy().tobytes())
+        self._job = job.hexdigest()
+        self._targets = [sum(len(sample.targets) for sample in step) for step in steps]
         self._losses: list[float] = []
 
-    def run(self, checkpoint: Path, on_step: Callable[[int, int], None]) -> float:
-        """Take the steps that are left, and return the last epoch's loss per token."""
+    def run(self, checkpoint: Path, on_step: Callable[[int, int], None]) -> list[tuple[float, int]]:
+        """Take the steps that are left. Return each step's summed loss, and its targets."""
         self._resume(checkpoint)
         saved = time.monotonic()
         try:
@@ -49,15 +46,15 @@ class Descent:
         except KeyboardInterrupt:
             self._save(checkpoint)
             raise
-        return sum(self._losses[-len(self._samples) :]) / self._targets
+        return list(zip(self._losses, self._targets, strict=True))
 
     @torch.enable_grad()
     def _step(self) -> None:
         done = len(self._losses)
-        loss = self._lora.loss(self._order[done])
+        loss = self._lora.loss(Tree(self._order[done]))
         self._optimizer.zero_grad()
-        # By the mean length, so that a token weighs the same in a short sample as in a long one.
-        (loss * len(self._samples) / self._targets).backward()
+        # By the mean length, so that a token weighs the same in a short step as in a long one.
+        (loss * len(self._order) / sum(self._targets)).backward()
         if not math.isfinite(torch.nn.utils.clip_grad_norm_(self._lora.vector, 1.0)):
             raise ModelError(f"Training diverged at step {done + 1}: the gradient is not finite.")
         warmth = min(1, (done + 1) / _WARM_STEPS)

@@ -5,8 +5,9 @@ import pytest
 from byheart.errors import ModelError
 from byheart.models.base import Prompt
 from byheart.models.load import load_model
+from byheart.models.local.card import Card
 from tests.models.samples import said
-from tests.models.tiny import alike, plain, tiny_model, torch
+from tests.models.tiny import FAMILIES, alike, plain, tiny_model, torch
 
 TOKENS = torch.arange(20)[None]
 
@@ -25,12 +26,12 @@ def made_by_peft(name, folder, **settings):
     return model(TOKENS).logits
 
 
-@pytest.mark.parametrize("room", [0, 2**30], ids=["beside", "merged"])
-def test_switching_gives_pefts_logits_each_time(name, tmp_path, monkeypatch, room):
+@pytest.mark.parametrize("family", ["llama", "qwen3", "gemma2"])
+def test_switching_gives_pefts_logits_each_time(tmp_path, family):
     from byheart.models.local.adapters import Adapters
     from byheart.models.local.network import load
 
-    monkeypatch.setattr("byheart.models.local.adapters._COPIES_BYTES", room)
+    name = tiny_model(tmp_path, family, **FAMILIES[family])
     one, two = tmp_path / "one", tmp_path / "two"
     expected = {
         None: plain(name)(TOKENS).logits,
@@ -41,11 +42,11 @@ def test_switching_gives_pefts_logits_each_time(name, tmp_path, monkeypatch, roo
     network, _ = load(name)
     adapters = Adapters(network, name)
     for folder in (one, None, two, one, None):
-        adapters.use(folder)
-        assert alike(network(TOKENS.to(network.device)).logits, expected[folder])
+        logits = network.extended(adapters.changes(folder), [(network.cache(), TOKENS[0].tolist())])
+        assert alike(logits, expected[folder][:, -1])
 
 
-@pytest.mark.parametrize("fault", ["absent", "damaged", "dora", "foreign", "config"])
+@pytest.mark.parametrize("fault", ["absent", "damaged", "dora", "foreign", "config", "template"])
 def test_an_adapter_that_cannot_be_used_is_named_and_harms_nothing(name, tmp_path, fault):
     model, go = load_model(name), Prompt(said("Go"), max_tokens=5)
     before = model.complete(go)
@@ -56,6 +57,8 @@ def test_an_adapter_that_cannot_be_used_is_named_and_harms_nothing(name, tmp_pat
     if fault in ("foreign", "config"):
         config = {"base_model_name_or_path": "another"} if fault == "foreign" else []
         (tmp_path / "adapter_config.json").write_text(json.dumps(config))
+    if fault == "template":
+        Card(template="another").write(tmp_path)
     with pytest.raises(ModelError, match="cannot be used"):
         model.complete(Prompt(said("Go"), adapter=tmp_path))
     assert model.complete(go) == before

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from hashlib import sha256
 from itertools import chain
 from typing import Any
 
@@ -16,7 +17,7 @@ import llguidance.hf
 from jinja2 import TemplateError
 
 from byheart.errors import ModelError
-from byheart.experience.messages import Message, Step, steps_of, text_of
+from byheart.experience.messages import Message, Step, is_taught, steps_of, text_of
 
 Tokens = list[int]
 
@@ -57,6 +58,9 @@ class Chat:
             if self.end in self._to_user
             else self._to_user
         )
+        frames = self._opening, self._to_reply, self._to_user, self._to_system, self._from_system
+        self.digest = sha256(repr(frames).encode()).hexdigest()[:16]
+        """Of all that the template adds. An adapter is tied to it."""
         self._tokenizer = tokenizer
         self.vocabulary = llguidance.hf.from_tokenizer(tokenizer, vocabulary, self.end)
         # Every step of an episode asks for the same history and the same calls again.
@@ -64,7 +68,7 @@ class Chat:
 
     def prompt(self, messages: Sequence[Message]) -> Tokens:
         """The tokens that the assistant's next reply follows."""
-        system, turns = self._tokens(messages)
+        system, turns, _ = self._tokens(messages)
         if len(turns) % 2 == 0:
             turns.append([])
         *_, start = self._starts(system, turns)
@@ -72,9 +76,11 @@ class Chat:
 
     def samples(self, messages: Sequence[Message]) -> list[Sample]:
         """Each reply after just its `prompt`: one sequence, unless it outgrows the context."""
-        system, turns = self._tokens(messages)
+        system, turns, untaught = self._tokens(messages)
         samples: list[Sample] = []
         for at, start in zip(range(1, len(turns), 2), self._starts(system, turns), strict=False):
+            if at in untaught:
+                continue
             prompt = self._joined(system, [turns[0], *turns[start:at]])
             tokens = [*prompt, *turns[at], self.end][: self.context]
             targets = list(range(len(prompt), len(tokens)))
@@ -94,18 +100,22 @@ class Chat:
                 tokens.append(token)
         return tokens
 
-    def _tokens(self, messages: Sequence[Message]) -> tuple[Tokens, list[Tokens]]:
-        """The system prompt, and turns that alternate from the user's on."""
+    def _tokens(self, messages: Sequence[Message]) -> tuple[Tokens, list[Tokens], set[int]]:
+        """The system prompt, turns that alternate from the user's on, and those not to teach."""
         system: list[str] = []
         turns: list[list[str]] = [[]]
-        for role, text in _said(messages):
+        untaught = set()
+        for role, text, taught in _said(messages):
             if role == "system" and turns == [[]]:
                 system.append(text)
             elif (role == "assistant") == (len(turns) % 2 == 0):
                 turns[-1].append(text)
             else:
                 turns.append([text])
-        return self.encode("\n\n".join(system)), [self.encode("\n\n".join(t)) for t in turns]
+            if not taught:
+                untaught.add(len(turns) - 1)
+        first, *rest = (self.encode("\n\n".join(texts)) for texts in (system, *turns))
+        return first, rest, untaught
 
     def _starts(self, system: Tokens, turns: list[Tokens]) -> Iterator[int]:
         """For each user turn, the first turn after the request that there is still room for.
@@ -140,7 +150,13 @@ class Chat:
         ]
 
 
-def _said(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
+def shared(one: Tokens, other: Tokens) -> int:
+    """How many tokens both begin with."""
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
+def _said(messages: Sequence[Message]) -> Iterator[tuple[str, str, bool]]:
     """Who said what. Each call is a turn of its own with its result after it, as the model acts."""
     steps: defaultdict[int, list[Step]] = defaultdict(list)
     for step in steps_of(messages):
@@ -150,10 +166,10 @@ def _said(messages: Sequence[Message]) -> Iterator[tuple[str, str]]:
         if isinstance(content, list) and any("text" not in part for part in content):
             raise ModelError("A local model reads text only. Use an endpoint for images.")
         for step in steps[turn]:
-            yield "assistant", str(step.call)
-            yield "user", step.result or ""
+            yield "assistant", str(step.call), is_taught(message)
+            yield "user", step.result or "", True
         if not steps[turn] and role != "tool":
-            yield "system" if role == "developer" else role, text_of(message)
+            yield "system" if role == "developer" else role, text_of(message), is_taught(message)
 
 
 def _clipped(parts: list[Tokens], room: int) -> list[Tokens]:

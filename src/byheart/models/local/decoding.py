@@ -1,68 +1,63 @@
-"""Greedy decoding, held to what the prompt allows. Tokens that are forced cost no pass."""
+"""Decoding, held to what the prompt allows. Tokens that are forced cost no pass."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 from llguidance import LLMatcher, LLParserLimits
-from torch import Tensor
+from numpy.typing import NDArray
 
 from byheart.errors import ModelError
 from byheart.experience.episode import Usage
-from byheart.experience.messages import Call, Message
+from byheart.experience.messages import Message
 from byheart.models.base import Prompt, Reply
 from byheart.models.calls import held_to, reply_from
 from byheart.models.instructions import about_schema, about_tools, with_note
 from byheart.models.local.adapters import Adapters
+from byheart.models.local.batch import Batch, Writing
 from byheart.models.local.chat import Tokens
 from byheart.models.local.grammar import ANY_TEXT, json_grammar, tools_grammar
 from byheart.models.local.network import load
-from byheart.models.local.prefixes import Prefixes
 
 _MAX_TOKENS = 512
 _LOOP_TOKENS = 96
 """A reply whose last so many tokens are one stretch, three times or more, will not end."""
+_TEMPERATURE = 0.8
 
-Next = Callable[[Tokens], Tensor]
-"""The logits that follow the prompt and the reply so far."""
+Pick = Callable[[NDArray[np.float32]], int]
 
 
 class Decoder:
     def __init__(self, name: str) -> None:
         network, self._chat = load(name)
         self._adapters = Adapters(network, name)
-        self._prefixes = Prefixes(network)
+        self._batch = Batch(network)
 
-    @torch.inference_mode()
     def complete(self, prompt: Prompt) -> Reply:
-        adapter = self._adapters.use(prompt.adapter)
+        changes = self._adapters.changes(prompt.adapter)
         tokens = self._chat.prompt(_messages(prompt))
-
-        def after(written: Tokens) -> Tensor:
-            return self._prefixes.logits(tokens + written, adapter)
-
-        if prompt.legal:
-            reply, length = self._choose(prompt.legal, after)
-        else:
-            limit = min(prompt.max_tokens or _MAX_TOKENS, self._chat.context - len(tokens))
-            reply, length = self._write(prompt, after, limit)
+        writing = (self._choose if prompt.legal else self._write)(
+            prompt, tokens, _picker(prompt, tokens)
+        )
+        reply, length = self._batch.run(writing, changes)
         return held_to(prompt, replace(reply, usage=Usage(1, len(tokens), length)))
 
-    def _choose(self, legal: Sequence[Call], after: Next) -> tuple[Reply, int]:
+    def _choose(self, prompt: Prompt, before: Tokens, pick: Pick) -> Writing[tuple[Reply, int]]:
         """Walk the calls' tokens, as training spells them, with a pass only where they part."""
-        left = {(*self._chat.encode(str(call)), self._chat.end): call for call in legal}
+        left = {(*self._chat.encode(str(call)), self._chat.end): call for call in prompt.legal}
         at = 0
         while len(left) > 1:
             options = sorted({tokens[at] for tokens in left})
             if len(options) > 1:
-                best = options[int(after(list(next(iter(left))[:at]))[options].argmax())]
+                logits = yield [*before, *next(iter(left))[:at]]
+                best = options[pick(logits[options].numpy())]
                 left = {tokens: call for tokens, call in left.items() if tokens[at] == best}
             at += 1
         tokens, call = left.popitem()
         return Reply(calls=(call,)), len(tokens)
 
-    def _write(self, prompt: Prompt, after: Next, limit: int) -> tuple[Reply, int]:
+    def _write(self, prompt: Prompt, before: Tokens, pick: Pick) -> Writing[tuple[Reply, int]]:
+        limit = min(prompt.max_tokens or _MAX_TOKENS, self._chat.context - len(before))
         matcher = LLMatcher(
             self._chat.vocabulary,
             _grammar(prompt),
@@ -73,9 +68,9 @@ class Decoder:
         while not matcher.is_stopped() and len(written) < limit and not _loops(written):
             tokens = matcher.compute_ff_tokens()[: limit - len(written)]
             if not tokens:
-                logits = after(written)
+                logits = yield before + written
                 allowed = np.frombuffer(matcher.compute_logit_bias(), np.uint8)[: len(logits)]
-                tokens = [int(np.where(allowed, logits.numpy(), -np.inf).argmax())]
+                tokens = [pick(np.where(allowed, logits.numpy(), -np.inf))]
             matcher.consume_tokens(tokens)
             written += tokens
         if matcher.is_error():
@@ -87,6 +82,14 @@ class Decoder:
                 written
             )
         return reply_from(text.strip(), prompt), len(written)
+
+
+def _picker(prompt: Prompt, tokens: Tokens) -> Pick:
+    """The likeliest token; or with a seed, one drawn in the same way on every run."""
+    if prompt.seed is None:
+        return lambda logits: int(logits.argmax())
+    random = np.random.default_rng([prompt.seed % 2**63, *tokens])
+    return lambda logits: int((logits / _TEMPERATURE + random.gumbel(size=len(logits))).argmax())
 
 
 def _messages(prompt: Prompt) -> Sequence[Message]:

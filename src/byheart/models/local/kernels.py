@@ -1,27 +1,58 @@
 """The fastest arithmetic that the hardware has, for the two operations that take the time."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-_MOST_SCORES = 2**20
-"""Per head. Beyond this, a matrix of attention scores takes too much memory to keep."""
-
 Forward = Callable[[Tensor], Tensor]
+Factors = tuple[Tensor, Tensor]
+"""`down` and `up`. A layer's weights change by `up @ down`."""
 
 
-def packed(weight: Tensor, bias: Tensor | None) -> Forward:
-    """A linear layer for answering, its weights laid out once for the CPU's kernels."""
+class Frozen:
+    """Linear layers that read the same input, as one, laid out once for the hardware."""
+
+    def __init__(self, layers: Sequence[nn.Linear], like: Tensor) -> None:
+        self._layers, self._like = layers, like
+        biases = [layer.bias for layer in layers if layer.bias is not None]
+        self.forward = _packed(self._weight(), torch.cat(biases).to(like) if biases else None)
+
+    def __call__(self, x: Tensor, factors: Factors | None = None) -> Tensor:
+        y: Tensor = _ThroughFrozen.apply(x, self) if x.requires_grad else self.forward(x)
+        return y.addmm_(x @ factors[0].T, factors[1].T) if factors else y
+
+    @cached_property
+    def backward(self) -> Forward:
+        return _packed(self._weight().T, None)
+
+    def _weight(self) -> Tensor:
+        if len(self._layers) == 1:
+            return self._layers[0].weight.to(self._like)
+        return torch.cat([layer.weight for layer in self._layers]).to(self._like)
+
+
+class _ThroughFrozen(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, layer: Frozen) -> Tensor:
+        context.layer = layer
+        return layer.forward(x.detach())
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return context.layer.backward(gradients[0]), None
+
+
+def _packed(weight: Tensor, bias: Tensor | None) -> Forward:
     if weight.is_cpu and weight.dtype == torch.bfloat16:
-        blocks = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
+        blocks = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 64)
         linear = torch.ops.mkldnn._linear_pointwise.default
-        return lambda x: linear(x, blocks, bias, "none", [], "")
+        return lambda x: linear(x.contiguous(), blocks, bias, "none", [], "")
     if weight.is_cpu and torch.backends.quantized.engine in ("x86", "fbgemm"):
         # A short pass waits on memory, so weights are kept in 16 bits. Sums are still in 32.
-        halves = torch.ops.quantized.linear_prepack_fp16(weight, bias)
+        halves = torch.ops.quantized.linear_prepack_fp16(weight.contiguous(), bias)
         linear = torch.ops.quantized.linear_dynamic_fp16.default
         return lambda x: linear(x, halves)
     return partial(nn.functional.linear, weight=weight, bias=bias)
@@ -37,27 +68,13 @@ def has_bf16(device: torch.device) -> bool:
     return False
 
 
-def attention(
-    module: nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor,
-    scaling: float,
-    **_: Any,
-) -> tuple[Tensor, None]:
-    """Attention as two matmuls, which a CPU does faster than torch's fused kernel.
-
-    The query heads that share a key head are stacked, so that keys and values are not copied.
-    """
-    batch, heads, length, width = query.shape
-    groups, seen = key.shape[1:3]
-    if length * seen > _MOST_SCORES:
-        mixed = nn.functional.scaled_dot_product_attention(
-            query, key, value, attention_mask, scale=scaling, enable_gqa=True
-        )
-    else:
-        scores = (query * scaling).reshape(batch, groups, -1, width) @ key.mT
-        weights = (scores.view(batch, heads, length, seen) + attention_mask).softmax(-1)
-        mixed = (weights.view(batch, groups, -1, seen) @ value).view(batch, heads, length, -1)
-    return mixed.transpose(1, 2), None
+def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    """By key head. The query heads that share one are stacked, so that keys are not copied."""
+    scale = query.shape[-1] ** -0.5
+    if not query.is_cpu:
+        fused = nn.functional.scaled_dot_product_attention
+        return fused(query[None], key[None], value[None], mask)[0]
+    # On short blocks, a CPU does two matmuls faster than torch's fused kernel.
+    if mask is None:
+        return torch.bmm(torch.bmm(query * scale, key.mT).softmax(-1), value)
+    return torch.bmm(torch.baddbmm(mask, query, key.mT, alpha=scale).softmax(-1), value)

@@ -12,18 +12,20 @@ from byheart.models.base import Prompt, Reply
 if TYPE_CHECKING:
     from byheart.models.local.decoding import Decoder
 
-# One reply at a time: each uses all of torch's threads, and may switch the adapter.
-_LOCK = threading.Lock()
+_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
 class LocalModel:
     name: str
     takes_adapters = True
+    batch = 8
+    """How many threads should ask at once. Their replies share each pass."""
 
     def complete(self, prompt: Prompt) -> Reply:
-        with _LOCK:
-            return _decoder(self.name).complete(prompt)
+        with _LOADING:
+            decoder = _decoder(self.name)
+        return decoder.complete(prompt)
 
 
 def share_cores() -> None:

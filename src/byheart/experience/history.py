@@ -1,0 +1,66 @@
+"""Shortening a long history for the prompt: the agent's own calls, and only the latest results."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from byheart.experience.messages import (
+    UNTAUGHT,
+    Call,
+    Message,
+    Step,
+    as_text,
+    assistant_message,
+    is_taught,
+    steps_of,
+)
+
+# Without a system prompt, many chat templates put in a longer one of their own.
+_SYSTEM = {"role": "system", "content": "Act."}
+
+
+def shortened(messages: Sequence[Message], history: int | None) -> Sequence[Message]:
+    """`messages` with each step as a line after what the user said, and `history` results."""
+    if history is None:
+        return messages
+    steps = steps_of(messages)
+    lines = defaultdict(list)
+    for number, step in enumerate(steps):
+        lines[step.turn].append(_line(step.call))
+        if step.result and number >= len(steps) - history:
+            lines[step.turn].append(step.result)
+    short = [] if messages[0]["role"] in ("system", "developer") else [_SYSTEM]
+    for turn, message in enumerate(messages):
+        if turn in lines:
+            said = short.pop() if short[-1]["role"] == "user" else {"role": "user"}
+            short.append(_with(said, "\n".join(lines[turn])))
+        elif message["role"] != "tool":
+            short.append(message)
+    return short
+
+
+def as_prompted(messages: Sequence[Message], history: int | None) -> Iterator[Sequence[Message]]:
+    """Conversations in which each of the assistant's turns is taught after just its own prompt."""
+    if history is None:
+        yield messages
+        return
+    steps: defaultdict[int, list[Step]] = defaultdict(list)
+    for step in steps_of(messages):
+        steps[step.turn].append(step)
+    for turn, message in enumerate(messages):
+        if turn and message["role"] == "assistant" and is_taught(message):
+            before = shortened(messages[:turn], history)
+            # Of parallel calls, only the first was made with just this in view.
+            reply = assistant_message(calls=[steps[turn][0].call]) if steps[turn] else message
+            yield [*(m | UNTAUGHT if m["role"] == "assistant" else m for m in before), reply]
+
+
+def _line(call: Call) -> str:
+    values = (as_text(value) for _, value in sorted(call.arguments.items()))
+    return " ".join(" ".join([call.name, *values]).split())
+
+
+def _with(message: Message, text: str) -> Message:
+    content = message.get("content")
+    if isinstance(content, list):
+        return message | {"content": [*content, {"type": "text", "text": text}]}
+    return message | {"content": f"{content}\n{text}" if content else text}

@@ -1,0 +1,94 @@
+"""Replies that several threads wait for, written together: one pass serves them all."""
+
+import threading
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from byheart.models.local.chat import Tokens
+from byheart.models.local.network import Network
+from byheart.models.local.prefixes import Prefix, Prefixes
+
+R = TypeVar("R")
+
+_CHUNK = 192
+"""Of one prompt in one pass. Shorter passes skip most of the masked half of attention."""
+_ROWS = 32
+"""Replies in one pass. Others wait their turn, so that memory is bounded."""
+
+Writing = Generator[Tokens, Tensor, R]
+"""Yields ever longer lists of tokens, and is sent the logits that follow each."""
+
+
+@dataclass(eq=False)
+class _Job(Generic[R]):
+    writing: Writing[R]
+    changes: Any
+    wanted: Tokens
+    thread: int = field(default_factory=threading.get_ident)
+    prefix: Prefix | None = None
+    result: list[R | Exception] = field(default_factory=list)
+
+
+class Batch:
+    """One of the waiting threads makes the passes for all, until its own reply is whole."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._prefixes = network, Prefixes(network)
+        self._jobs: list[_Job[Any]] = []
+        self._changed = threading.Condition()
+        self._driver: _Job[Any] | None = None
+
+    def run(self, writing: Writing[R], changes: Any) -> R:
+        try:
+            job = _Job(writing, changes, next(writing))
+        except StopIteration as end:
+            only: R = end.value
+            return only
+        try:
+            with self._changed:
+                self._jobs.append(job)
+                self._changed.wait_for(lambda: job.result or self._driver is None)
+                if not job.result:
+                    self._driver = job
+            while not job.result:
+                self._advance()
+        finally:
+            with self._changed:
+                self._jobs.remove(job)
+                if self._driver is job:
+                    self._driver = None
+                self._changed.notify_all()
+        if isinstance(result := job.result[0], Exception):
+            raise result
+        return result
+
+    @torch.inference_mode()
+    def _advance(self) -> None:
+        """One pass for the oldest job, and for all that use the same adapter."""
+        with self._changed:
+            waiting = [job for job in self._jobs if not job.result]
+        jobs = [job for job in waiting if job.changes is waiting[0].changes][:_ROWS]
+        prefixes = [j.prefix or self._prefixes.take(j.wanted, j.changes, j.thread) for j in jobs]
+        rows = []
+        for job, prefix in zip(jobs, prefixes, strict=True):
+            job.prefix = None  # a pass that is stopped half-way leaves a cache of no use
+            rows.append((prefix.cache, job.wanted[len(prefix.tokens) :][:_CHUNK]))
+        logits = self._network.extended(jobs[0].changes, rows).float().cpu()
+        for job, prefix, (_, added), row in zip(jobs, prefixes, rows, logits, strict=True):
+            job.prefix = prefix
+            prefix.tokens += added
+            if len(prefix.tokens) == len(job.wanted):
+                self._send(job, prefix, row)
+
+    def _send(self, job: _Job[Any], prefix: Prefix, logits: Tensor) -> None:
+        try:
+            job.wanted = job.writing.send(logits)
+        except Exception as end:
+            self._prefixes.keep(prefix)
+            with self._changed:
+                job.result.append(end.value if isinstance(end, StopIteration) else end)
+                self._changed.notify_all()
