@@ -11,9 +11,10 @@ import openai
 import pytest
 from aiohttp import web
 
+from byheart import limits
 from byheart.cli import main
 from byheart.server.proxy import serving
-from byheart.server.relay import MEGABYTES, NAME_HEADER
+from byheart.server.relay import NAME_HEADER
 from tests.server.parts import Upstream, ask, completion, on_disk, running, said, stored, user
 
 TOKEN = "a-token-that-is-long"
@@ -117,7 +118,7 @@ def test_a_turn_that_cannot_be_stored_takes_no_other_with_it(proxy, memory):
         ({"Host": "[::1]:80"}, 200),
         ({"path": "/chat/completions"}, 404),
         ({"path": "/v1/%2e%2e/admin"}, 404),
-        ({"body": "", "Content_Length": str((MEGABYTES << 20) + 1)}, 413),
+        ({"body": "", "Content_Length": str(limits.REQUEST + 1)}, 413),
     ],
 )
 def test_what_is_refused_never_reaches_the_upstream(proxy, upstream, fields, status):

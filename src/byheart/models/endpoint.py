@@ -18,7 +18,7 @@ from byheart.models.instructions import about_legal, about_schema, with_note
 from byheart.models.reader import TOO_LONG, whole_characters, without_thoughts
 
 _OPENAI = "https://api.openai.com/v1"
-BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+BROKEN_OFF = ("error", "abort", "aborted", "insufficient_system_resource")
 """The `finish_reason` of a reply that failed half-way: at OpenRouter, vLLM and DeepSeek."""
 _REASONING_ROOM = 8192
 """Hidden reasoning counts against a limit on tokens, and would leave none for a short reply."""

@@ -43,7 +43,8 @@ def completion_of(message: Message, model: Any, usage: Usage) -> Json:
 
 def usage_of(completion: Json) -> Usage:
     counts = completion.get("usage") or {}
-    return Usage(1, counts.get("prompt_tokens") or 0, counts.get("completion_tokens") or 0)
+    tokens = (counts.get("prompt_tokens"), counts.get("completion_tokens"))
+    return Usage(1, *(int(count) if isinstance(count, int | float) else 0 for count in tokens))
 
 
 def event_of(value: Json) -> bytes:
@@ -95,7 +96,7 @@ class Assembly:
         """Whether the model has begun a call."""
         self.named_role = False
         """Whether the role came before any call. Clients would add a second one to the first."""
-        self._spoiled = False
+        self._spoiled = self._failed = False
         self._head: Json = {}
         self._reason: str | None = None
         self._texts: defaultdict[str, list[str]] = defaultdict(list)
@@ -113,9 +114,15 @@ class Assembly:
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 self._spoiled = True
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether nothing has yet told the client that the reply ended, or that it failed."""
+        return not (self.done or self._reason or self._failed)
+
     def completion(self) -> Json | None:
         """None unless the stream held a whole reply."""
-        if self._spoiled or not (self._reason or (self.done and (self._texts or self._calls))):
+        ended = self._reason or (self.done and (self._texts or self._calls))
+        if self._spoiled or self._failed or not ended:
             return None
         message: Message = {"role": "assistant", "content": None}
         message |= {name: "".join(parts) for name, parts in self._texts.items()}
@@ -131,7 +138,7 @@ class Assembly:
         return role | {name: text for name, text in texts.items() if text}
 
     def _add(self, chunk: Json) -> None:
-        self._spoiled |= bool(chunk.get("error"))
+        self._failed |= bool(chunk.get("error"))
         self._head |= {name: value for name, value in chunk.items() if value}
         for choice in chunk.get("choices") or ():
             if choice.get("index"):

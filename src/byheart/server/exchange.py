@@ -4,12 +4,14 @@ from dataclasses import replace
 from secrets import token_hex
 from typing import Any
 
+from byheart import limits
 from byheart.agent.hints import hinted
 from byheart.agent.recall import NO_USER
-from byheart.errors import BadInput, UnreadableReply
+from byheart.errors import BadInput, ModelError, UnreadableReply
 from byheart.experience.credentials import mask
 from byheart.experience.episode import Episode, Usage
 from byheart.experience.messages import (
+    UNTAUGHT,
     Call,
     Message,
     as_text,
@@ -19,6 +21,7 @@ from byheart.experience.messages import (
 )
 from byheart.gate.versions import Adapter
 from byheart.models.base import Prompt
+from byheart.models.endpoint import BROKEN_OFF
 from byheart.models.load import load_model
 from byheart.server.completions import Json, completion_of, usage_of
 from byheart.server.conversations import Conversations
@@ -50,6 +53,8 @@ class Exchange:
         """Of the episode, if this request starts one."""
         self.name = f"reply-{self._id}"
         self.scope = _scope_of(request) or scope or NO_USER
+        tools = request.get("tools") or request.get("functions")
+        limits.check_episode(request.get("messages"), tools, self.scope, None)
         self.streams = bool(request.get("stream"))
         self.with_usage = bool((request.get("stream_options") or {}).get("include_usage"))
         self.own: Json | None = None
@@ -132,8 +137,16 @@ class Exchange:
     def record(self, completion: Json) -> None:
         if completion is not self.own:
             self._count(completion)
-        given = completion["choices"][0]["message"]
-        reply = {name: value for name, value in given.items() if value not in (None, [])}
+        choice = completion["choices"][0]
+        if (reason := choice.get("finish_reason")) in BROKEN_OFF:
+            raise ModelError(f"the upstream broke it off ({reason})")
+        reply = {
+            name: value for name, value in choice["message"].items() if value not in (None, [])
+        }
+        limits.check_depth([[reply]])
+        if reason in ("length", "content_filter"):
+            # The client has it, and may give feedback on it, but it is no reply to learn.
+            reply |= UNTAUGHT
         (reply,) = checked([{"role": "assistant", "content": None} | reply])
         hints = self._recalled.hints
         episode = Episode(

@@ -9,6 +9,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
+from byheart import limits
 from byheart.agent.hints import BUDGET
 from byheart.agent.memory import Memory
 from byheart.errors import BadInput, ByheartError
@@ -25,6 +26,7 @@ _ADDS = ToolAnnotations(destructive_hint=False, open_world_hint=False)
 
 def server_for(memory: Memory, scope: str | None = None, budget: int = BUDGET) -> MCPServer[Any]:
     check_label("scope", scope)
+    limits.check_episode((), (), scope, None)
     if budget < 0:
         raise BadInput("The budget must not be negative.")
     server: MCPServer[Any] = MCPServer(

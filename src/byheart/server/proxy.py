@@ -11,15 +11,16 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from byheart import limits
 from byheart.agent.hints import BUDGET
 from byheart.agent.memory import Memory
 from byheart.errors import BadInput, StoreError
 from byheart.experience.episode import Episode
 from byheart.server import guard
-from byheart.server.completions import STREAM, Json, failure
+from byheart.server.completions import Json
 from byheart.server.conversations import Conversations
-from byheart.server.relay import MEGABYTES, Answer, Relay, at_once, forwarded
-from byheart.store.quick_json import decoded, encoded
+from byheart.server.relay import Answer, Relay, at_once, forwarded, refusal
+from byheart.store.quick_json import decoded
 
 THREADS = 64
 """So that requests which wait for a local model leave room for others."""
@@ -60,7 +61,7 @@ async def serving(
         # A client that hangs up stops the upstream's work too.
         server = web.Server(
             proxy.handle,
-            request_factory=partial(web.BaseRequest, loop=loop, client_max_size=MEGABYTES << 20),
+            request_factory=partial(web.BaseRequest, loop=loop, client_max_size=limits.REQUEST),
             access_log=None,
             handler_cancellation=True,
         )
@@ -92,8 +93,8 @@ class _Proxy:
         self._token = token
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        if refusal := guard.refusal(request.headers, self._token):
-            return _error(*refusal)
+        if refused := guard.refusal(request.headers, self._token):
+            return _error(*refused)
         path = request.path
         if not path.startswith("/v1/") or ".." in path.replace("\\", "/").split("/"):
             return _error(404, "This proxy serves paths under /v1. End the base URL in /v1.")
@@ -112,7 +113,7 @@ class _Proxy:
                     answer = await ask(request.content if request.body_exists else None, False)
             return await _respond(request, answer)
         except web.HTTPRequestEntityTooLarge:
-            return _error(413, f"A request may be at most {MEGABYTES} MB.")
+            return _error(413, f"A request may be at most {limits.REQUEST // limits.MB} MB.")
         except TimeoutError:
             return _error(504, f"The upstream {self._upstream} did not answer in time.")
         except aiohttp.ClientError as error:
@@ -138,9 +139,8 @@ class _Proxy:
             request.method, url, data=body, headers=headers, allow_redirects=False
         )
         keep(response)
-        streams = not is_chat or (response.status == 200 and response.content_type == STREAM)
-        content = response.content.iter_any() if streams else await response.read()
-        return Answer(response.status, forwarded(response.headers.items()), content)
+        chunks = response.content.iter_any()
+        return Answer(response.status, forwarded(response.headers.items()), chunks)
 
     async def _feedback(self, body: bytes) -> web.Response:
         try:
@@ -166,14 +166,14 @@ class _Proxy:
 
 
 async def _body(request: web.BaseRequest) -> bytes:
-    if (size := request.content_length or 0) > MEGABYTES << 20:
-        raise web.HTTPRequestEntityTooLarge(MEGABYTES << 20, size)
+    if (size := request.content_length or 0) > limits.REQUEST:
+        raise web.HTTPRequestEntityTooLarge(limits.REQUEST, size)
     return await request.read()
 
 
 async def _respond(request: web.BaseRequest, answer: Answer) -> web.StreamResponse:
     if isinstance(answer.body, bytes):
-        return web.Response(status=answer.status, headers=answer.headers, body=answer.body)
+        return _whole(answer)
     response = web.StreamResponse(status=answer.status, headers=answer.headers)
     try:
         await response.prepare(request)
@@ -190,5 +190,8 @@ async def _respond(request: web.BaseRequest, answer: Answer) -> web.StreamRespon
 
 
 def _error(status: int, message: str) -> web.Response:
-    body = encoded(failure(message, "byheart_error"))
-    return web.Response(status=status, body=body, content_type="application/json")
+    return _whole(refusal(status, message))
+
+
+def _whole(answer: Answer) -> web.Response:
+    return web.Response(status=answer.status, headers=answer.headers, body=answer.body)

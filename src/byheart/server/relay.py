@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, 
 from dataclasses import dataclass
 from typing import Any
 
+from byheart import limits
 from byheart.server.completions import (
     STREAM,
     Assembly,
@@ -22,17 +23,20 @@ from byheart.server.exchange import Exchange
 from byheart.server.recorder import complain
 from byheart.store.quick_json import decoded, encoded
 
-MEGABYTES = 32
-"""The largest chat request."""
 PATIENCE = 0.5
 """Seconds that a request waits for earlier turns to be written."""
 NAME_HEADER = "X-Byheart-Id"
+UNRECORDED = "a request went through as it was, and is not recorded"
 # These describe one connection, or one encoding of the body.
 _OWN_HEADERS = {
     "connection", "content-encoding", "content-length", "expect", "host", "keep-alive", "te",
     "proxy-authenticate", "proxy-authorization", "proxy-connection", "trailer", "transfer-encoding",
     "upgrade",
 }  # fmt: skip
+
+_JSON = ("Content-Type", "application/json")
+_TOO_LARGE = f"The upstream sent more than {limits.RESPONSE // limits.MB} MB."
+_CUT = "The upstream's stream ended before its reply did."
 
 Headers = list[tuple[str, str]]
 
@@ -45,13 +49,31 @@ class Answer:
 
 
 Ask = Callable[[bytes], Awaitable[Answer]]
-"""Sends a body upstream. Only a stream of events may come back unread."""
+"""Sends a body upstream. The answer's body comes back unread."""
 Block = Callable[..., Awaitable[Any]]
 """Calls a function that blocks, with its arguments."""
 
 
 async def at_once(function: Callable[..., Any], /, *arguments: Any) -> Any:
     return function(*arguments)
+
+
+def refusal(status: int, message: str) -> Answer:
+    """byheart's own error, in the shape that OpenAI's clients read."""
+    return Answer(status, [_JSON], encoded(failure(message, "byheart_error")))
+
+
+async def _received(answer: Answer) -> Answer:
+    """`answer`, read to its end unless it is a stream of events."""
+    kinds = (value for name, value in answer.headers if name.lower() == "content-type")
+    if isinstance(answer.body, bytes) or (answer.status == 200 and STREAM in next(kinds, "")):
+        return answer
+    body = bytearray()
+    async for chunk in answer.body:
+        body += chunk
+        if len(body) > limits.RESPONSE:
+            return refusal(502, _TOO_LARGE)
+    return Answer(answer.status, answer.headers, bytes(body))
 
 
 def forwarded(headers: Iterable[tuple[str, str]], *dropped: str) -> Headers:
@@ -78,8 +100,8 @@ class Relay:
             exchange = Exchange(self.conversations, body, self.scope)
             await self._prepare(exchange)
         except Exception as error:
-            complain("a request went through as it was, and is not recorded", error)
-            return await ask(body)
+            complain(UNRECORDED, error)
+            return await _received(await ask(body))
         answer = await (
             self._own(exchange, exchange.own) if exchange.own else self._ask(exchange, ask)
         )
@@ -99,13 +121,13 @@ class Relay:
             return Answer(
                 200, [("Content-Type", STREAM)], events_of(completion, exchange.with_usage)
             )
-        return Answer(200, [("Content-Type", "application/json")], encoded(completion))
+        return Answer(200, [_JSON], encoded(completion))
 
     async def _ask(self, exchange: Exchange, ask: Ask) -> Answer:
-        answer = await ask(exchange.body)
+        answer = await _received(await ask(exchange.body))
         # The hints may be what overflowed the context, or a skill what the server cannot read.
         if answer.status in (400, 413, 422) and exchange.give_up():
-            answer = await ask(exchange.body)
+            answer = await _received(await ask(exchange.body))
         if answer.status != 200:
             return answer
         if not isinstance(answer.body, bytes):
@@ -130,8 +152,12 @@ class Relay:
         """Events pass as they come, but a call is held back while it might be a skill's."""
         events, assembly = Events(), Assembly()
         held: list[bytes] = []
+        size = 0
         try:
             async for chunk in chunks:
+                if (size := size + len(chunk)) > limits.RESPONSE:
+                    yield event_of(failure(_TOO_LARGE, "upstream_error"))
+                    return
                 passed: list[bytes] = []
                 for event in events.feed(chunk):
                     assembly.add(event)
@@ -147,6 +173,10 @@ class Relay:
                 await self._record(exchange, whole)
             raise
         assembly.add(rest := bytes(events.rest))
+        if assembly.is_cut:
+            # A client would take the half that it has for the whole.
+            yield event_of(failure(_CUT, "upstream_error"))
+            return
         ending, completion = b"".join([*held, rest]), assembly.completion()
         if completion and exchange.calls_skill(completion):
             if not (completion := await self._expanded(exchange, completion)):

@@ -13,13 +13,14 @@ from typing import Any, TypeVar, cast
 
 import openai
 
+from byheart import limits
 from byheart.agent.hints import BUDGET
 from byheart.agent.memory import Memory
 from byheart.errors import BadInput
 from byheart.experience.episode import check_label
-from byheart.server.completions import STREAM
 from byheart.server.conversations import Conversations
-from byheart.server.relay import MEGABYTES, Answer, Block, Relay, at_once, forwarded
+from byheart.server.recorder import complain
+from byheart.server.relay import UNRECORDED, Answer, Block, Relay, at_once, forwarded
 
 Client = TypeVar("Client", bound=openai.OpenAI | openai.AsyncOpenAI)
 T = TypeVar("T")
@@ -38,6 +39,7 @@ def wrap(
     if not isinstance(memory, Memory):
         raise BadInput(f"wrap takes a byheart.Memory, not {type(memory).__name__}.")
     check_label("scope", scope)
+    limits.check_episode((), (), scope, None)
     is_async = isinstance(client, openai.AsyncOpenAI)
     block: Block = asyncio.to_thread if is_async else at_once
     relay = Relay(Conversations(memory, budget), block, block, scope, waits=True)
@@ -65,7 +67,10 @@ class _Async:
 
     async def _send(self, request: Any, options: dict[str, Any]) -> Any:
         is_chat = request.method == "POST" and request.url.path.endswith("/chat/completions")
-        if not is_chat or len(request.content) > MEGABYTES << 20:
+        if is_chat and len(request.content) > limits.REQUEST:
+            is_chat, size = False, limits.REQUEST // limits.MB
+            complain(UNRECORDED, BadInput(f"a request may be at most {size} MB"))
+        if not is_chat:
             return await self._result(self._inner.send(request, **options))
         opened, start = [], time.monotonic()
 
@@ -80,12 +85,8 @@ class _Async:
             sent.headers["Content-Length"] = str(len(body))
             response = await self._result(self._inner.send(sent, **options | {"stream": True}))
             opened.append(response)
-            chunks = self._chunks(response)
-            streams = response.status_code == 200 and STREAM in response.headers.get(
-                "content-type", ""
-            )
-            content = chunks if streams else b"".join([chunk async for chunk in chunks])
-            return Answer(response.status_code, forwarded(response.headers.multi_items()), content)
+            headers = forwarded(response.headers.multi_items())
+            return Answer(response.status_code, headers, self._chunks(response))
 
         async def close() -> None:
             for response in opened:
@@ -97,9 +98,11 @@ class _Async:
             await close()
             raise
         body = answer.body
-        stream = (
-            self._http.ByteStream(body) if isinstance(body, bytes) else self._stream(body, close)
-        )
+        if isinstance(body, bytes):
+            await close()  # One that was too large has not been read to its end.
+            stream = self._http.ByteStream(body)
+        else:
+            stream = self._stream(body, close)
         headers = [(name.encode(), value.encode()) for name, value in answer.headers]
         response = self._http.Response(
             answer.status, headers=headers, stream=stream, request=request
