@@ -169,3 +169,13 @@ def test_the_small_model_writes_a_lesson_of_its_own(small_model):
     [draft], _ = learn(small_model, [episode()], meter=meter)
     assert meter.usage.model_calls == 1
     assert "refund" in draft.put[0].text and "email" not in draft.put[0].text
+
+
+def test_a_diagnosis_sees_the_located_error_related_lessons_and_what_worked():
+    model, worked = Scripted(), episode(success=True, task_id="t")
+    worked.messages[1:] = [assistant_message(calls=[Call("verify", {}, "c1")])]
+    learn(model, [episode(task_id="t"), worked], [Lesson(text=STATUS), Lesson(text="Be brief now")])
+    shown = model.prompts[0][1]["content"]
+    assert "check: an error in the plan. No status." in shown
+    assert f"known lesson: {STATUS}" in shown and "brief" not in shown
+    assert shown.endswith("succeeded:\ncall: verify()")

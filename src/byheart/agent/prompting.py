@@ -13,6 +13,8 @@ from byheart.models.instructions import about_legal, about_tools, with_note
 from byheart.models.reader import ask, without_thoughts
 
 SAMPLES = 3
+_APART = 1_000
+"""Between the seeds of samples, as a retry adds its number to each."""
 
 
 class Ranking(BaseModel):
@@ -52,7 +54,7 @@ def _thought_out(meter: Meter, model: Model, prompt: Prompt) -> Reply:
 
 def _consistent(meter: Meter, model: Model, prompt: Prompt, kind: str) -> Reply:
     drawn = [meter.complete(model, prompt)]
-    drawn += [Tally(meter, seed).complete(model, prompt) for seed in range(1, SAMPLES)]
+    drawn += [Tally(meter, _APART * n).complete(model, prompt) for n in range(1, SAMPLES)]
     usable = [reply for reply in drawn if not reply.unreadable] or drawn[:1]
     said = [_said(reply) for reply in usable]
     if len(set(said)) == 1:

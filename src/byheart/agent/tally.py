@@ -18,7 +18,7 @@ class Tally(Meter):
     def complete(self, model: Model, prompt: Prompt) -> Reply:
         if self._seed is not None:
             # Samples that are drawn within a retry must still differ from each other.
-            prompt = replace(prompt, seed=1_000 * (prompt.seed or 0) + self._seed)
+            prompt = replace(prompt, seed=(prompt.seed or 0) + self._seed)
         reply = self._meter.complete(model, prompt)
         with self._lock:
             self.usage += reply.usage

@@ -1,4 +1,4 @@
-"""The learner of lessons: reflect on a few episodes, then merge what they teach into the list."""
+"""The learner of lessons: retire one that does not help, reflect, and merge in what is new."""
 
 from collections.abc import Iterator
 from random import Random
@@ -10,8 +10,9 @@ from byheart.experience.privacy import Privacy
 from byheart.gate.versions import Lesson, Version
 from byheart.learner import Draft, Study
 from byheart.lessons.critic import Critic
-from byheart.lessons.merge import CAP, Edits, Merge
+from byheart.lessons.merge import Edits, Merge
 from byheart.lessons.reflect import chosen, lesson_from, success_beside, too_particular
+from byheart.lessons.retirement import retirement
 from byheart.models.base import Model
 
 
@@ -26,7 +27,11 @@ class LessonLearner:
     def drafts(self, study: Study) -> Iterator[Draft]:
         if study.model is None:
             study.progress.note("No lessons were learned: writing them needs a model.")
-        elif draft := _Round(study, study.model).draft():
+            return
+        # First, so that a new lesson can have its place.
+        if draft := retirement(study):
+            yield draft
+        if draft := _Round(study, study.model).draft():
             yield draft
 
 
@@ -43,7 +48,9 @@ class _Round:
         self._kept = [lesson for lesson in self._live.lessons if lesson.id not in held]
         self._pinned = [item for item in held.values() if isinstance(item, Lesson)]
         self._undone = [item for item in study.undone() if isinstance(item, Lesson)]
-        self._merge = Merge(self._kept, self._pinned, self._undone, self._privacy.leaks)
+        self._merge = Merge(
+            self._kept, self._pinned, self._undone, self._privacy.leaks, study.max_lessons
+        )
 
     def draft(self) -> Draft | None:
         used = {id for lesson in self._kept + self._pinned + self._undone for id in lesson.episodes}
@@ -61,7 +68,8 @@ class _Round:
             return None
         lessons, left_out = self._merge.lessons()
         if left_out:
-            self._note(f"The list is full at {CAP} lessons. New ones left out: {left_out}.")
+            cap = self._study.max_lessons
+            self._note(f"The list is full at {cap} lessons. New ones left out: {left_out}.")
         return _draft(Version(items=tuple(self._kept)), Version(items=tuple(lessons)))
 
     def _reflect(self, episode: Episode) -> str | None:

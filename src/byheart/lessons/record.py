@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from statistics import fmean
 
+from byheart.errors import BadInput
 from byheart.experience.episode import Episode
 from byheart.gate.versions import Lesson, Version
 
@@ -33,16 +35,23 @@ def records(
     lessons: Iterable[Lesson], episodes: Iterable[Episode], version: Callable[[int], Version]
 ) -> dict[str, Record]:
     """By id. `episodes` are oldest first. Only a task's first trial under a version counts."""
-    held = cache(lambda id: frozenset(lesson.id for lesson in version(id).lessons))
+
+    @cache
+    def held(id: int) -> frozenset[str] | None:
+        """None for a version that is not this store's, as a caller of `record` may name any."""
+        with suppress(BadInput):
+            return frozenset(lesson.id for lesson in version(id).lessons)
+        return None
+
     scores: dict[object, dict[frozenset[str], list[float]]] = defaultdict(lambda: defaultdict(list))
     seen = set()
     for e in episodes:
         task = (e.dataset, e.task_id or e.id, e.version)
         if e.score is None or e.source != "student" or e.route not in (*_SHOWN, "base"):
             continue
-        if task not in seen:
+        shown = held(e.version) if e.version and e.route in _SHOWN else frozenset()
+        if shown is not None and task not in seen:
             seen.add(task)
-            shown = held(e.version) if e.version and e.route in _SHOWN else frozenset()
             scores[e.dataset, e.topic][shown].append(e.score)
     return {lesson.id: _record(lesson.id, scores.values()) for lesson in lessons}
 
