@@ -75,6 +75,8 @@ class Study:
     version: Callable[[int], Version] = Version
     """A version by its id, such as the one that an episode ran with."""
     max_lessons: int = 20
+    run: Callable[[Callable[..., object], str], object] = lambda job, label: job()
+    """Runs a long job, such as training, and shows its `on_step(done, total)` under a label."""
 
 
 Policy = Callable[[Attempt], None]

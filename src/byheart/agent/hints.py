@@ -90,6 +90,11 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
     if as_turns and _size(messages) <= 2 * BUDGET:
         shown = [episode for episode in reversed(hints.episodes) if episode.success]
         turns = [m for episode in shown for m in episode.messages if m["role"] not in _SYSTEM]
+        if _size(turns) > estimate_tokens(text):
+            turns = [
+                m | {"content": shorten(text_of(m), CLIP)} if m["role"] == "tool" else m
+                for m in turns
+            ]
         if turns and _size(turns) <= estimate_tokens(text) and all(map(_is_text, turns)):
             text = fitted(hints.lessons, [], [], estimate_tokens(text)).text
         else:

@@ -106,8 +106,9 @@ class Player:
     ) -> Episode:
         """The record of an attempt, without the hints. Only an environment knows the outcome."""
         outcome = attempt.outcome
+        shown = source == "teacher" and outcome.score >= attempt.task.good_enough
         return Episode(
-            [*self._system(), *attempt.messages], attempt.toolbox.specs,
+            [*self._system(), *attempt.messages], attempt.toolbox.specs, success=shown or None,
             reward=outcome.score if dataset else None, task_id=attempt.task.id if dataset else None,
             dataset=dataset, topic=attempt.task.topic, scope=scope, source=source,
             route=attempt.route, version=version.id, usage=attempt.usage, metrics=outcome.metrics,

@@ -20,6 +20,8 @@ BUILT_IN = {
     "webquestions": "byheart.envs.questions:WebQuestions",
     "finqa": "byheart.envs.questions:FinQA",
 }
+USERS_MODULES: set[str] = set()
+"""Worker processes import them too, for whatever they change as they load."""
 
 
 def load_environment(name: str, data: Path | None = None) -> Environment:
@@ -34,6 +36,8 @@ def load_environment(name: str, data: Path | None = None) -> Environment:
         found = getattr(import_module(module), attribute, None)
     except ImportError as error:
         raise BadInput(f"The environment {name} cannot be imported: {error}.") from error
+    if name not in BUILT_IN:
+        USERS_MODULES.add(module)
     if found is None:
         raise BadInput(f"The module {module} has no {attribute}.")
     makes = inspect.isclass(found) or inspect.isfunction(found)

@@ -51,6 +51,8 @@ class Task:
     """The environment's own. No agent or learner reads it."""
     history: int | None = None
     """How many of the latest results the model is shown. Earlier steps shrink to their calls."""
+    good_enough: float = 1.0
+    """The score from which a teacher's episode counts as a success, and so is learned from."""
 
     def __post_init__(self) -> None:
         if self.history is not None and not (isinstance(self.history, int) and self.history > 0):

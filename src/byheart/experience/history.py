@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
 
 from byheart.experience.messages import (
     UNTAUGHT,
@@ -14,6 +15,11 @@ from byheart.experience.messages import (
     steps_of,
 )
 
+CALLS = 100
+"""Only so many of the latest are listed."""
+REPEATS = 5
+"""A call that is made more often in a row is listed no more often."""
+
 # Without a system prompt, many chat templates put in a longer one of their own.
 _SYSTEM = {"role": "system", "content": "Act."}
 
@@ -23,16 +29,18 @@ def shortened(messages: Sequence[Message], history: int | None) -> Sequence[Mess
     if history is None:
         return messages
     steps = steps_of(messages)
-    lines = defaultdict(list)
+    told = set(_told(steps))
+    lines: defaultdict[int, list[str]] = defaultdict(list)
     for number, step in enumerate(steps):
-        lines[step.turn].append(_line(step.call))
+        lines[step.turn] += [_line(step.call)] * (number in told or number >= len(steps) - history)
         if step.result and number >= len(steps) - history:
             lines[step.turn].append(step.result)
     short = [] if messages[0]["role"] in ("system", "developer") else [_SYSTEM]
     for turn, message in enumerate(messages):
         if turn in lines:
-            said = short.pop() if short[-1]["role"] == "user" else {"role": "user"}
-            short.append(_with(said, "\n".join(lines[turn])))
+            if lines[turn]:
+                said = short.pop() if short[-1]["role"] == "user" else {"role": "user"}
+                short.append(_with(said, "\n".join(lines[turn])))
         elif message["role"] != "tool":
             short.append(message)
     return short
@@ -52,6 +60,13 @@ def as_prompted(messages: Sequence[Message], history: int | None) -> Iterator[Se
             # Of parallel calls, only the first was made with just this in view.
             reply = assistant_message(calls=[steps[turn][0].call]) if steps[turn] else message
             yield [*(m | UNTAUGHT if m["role"] == "assistant" else m for m in before), reply]
+
+
+def _told(steps: Sequence[Step]) -> list[int]:
+    """The steps that get a line. The oldest go many at once, so that a model's cache serves."""
+    runs = groupby(range(len(steps)), lambda number: steps[number].call)
+    numbers = [number for _, run in runs for number in islice(run, REPEATS)]
+    return numbers[max(len(numbers) // (CALLS // 2) - 1, 0) * (CALLS // 2) :]
 
 
 def _line(call: Call) -> str:

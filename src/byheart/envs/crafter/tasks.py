@@ -9,6 +9,7 @@ from random import Random
 from statistics import fmean
 from typing import Any
 
+from byheart.envs.attempt import Attempt
 from byheart.envs.base import Outcome, World
 from byheart.envs.tools import Toolbox
 from byheart.errors import BadInput, ToolError
@@ -33,6 +34,10 @@ class Crafter:
     """One task is one life in a new world, and its goals are all the achievements."""
 
     name = "crafter"
+    independent = True
+    teaches = ("weights",)
+    episodes = 40
+    floor = 0.1
 
     def __init__(self) -> None:
         self._achievements = _achievements()
@@ -42,12 +47,22 @@ class Crafter:
 
         request = "Stay alive, and earn as many achievements as you can."
         goals = tuple(f"earned {name}" for name in self._achievements)
-        return (Task(f"world-{n}", request, "life", goals, STEPS, n) for n in _worlds(split, seed))
+        return (
+            Task(f"world-{n}", request, "life", goals, STEPS, n, history=1, good_enough=0.35)
+            for n in _worlds(split, seed)
+        )
 
     def start(self, task: Task) -> World:
         from byheart.envs.crafter.world import Life
 
         return Life(task.data)
+
+    def teacher(self, attempt: Attempt) -> None:
+        from byheart.envs.crafter.teacher import demonstrate
+
+        if SPLITS[attempt.task.data % 2] != "train":
+            raise BadInput(f"{attempt.task.id} is not a training task, so it has no teacher.")
+        demonstrate(attempt)
 
     def summarise(self, outcomes: Sequence[Outcome]) -> dict[str, float]:
         """`score` is the benchmark's geometric mean, which it takes of rates in percent."""
@@ -74,6 +89,7 @@ class CrafterRequests:
     """One task is one achievement, asked for in words, in a new world."""
 
     name = "crafter-requests"
+    independent = True
 
     def __init__(self, topics: Sequence[str] | None = None) -> None:
         known = _achievements()

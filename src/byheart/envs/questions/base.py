@@ -34,6 +34,7 @@ class Questions(ABC, Generic[R]):
     floor = 0.05
     """A small model scores far below the usual floor by any route."""
     max_calls = 5
+    independent = True
 
     def __init__(self, data: Path | str | None = None) -> None:
         """`data` holds a folder named after the benchmark."""
