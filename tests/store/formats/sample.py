@@ -82,6 +82,8 @@ def fill(memory):
     memory.forget("gone")
     with store.files.writing(FOLDER) as folder:
         train(tiny_model(Path(MODEL)), [chat("Refund order 1")], folder, epochs=1)
+        config = folder / "adapter_config.json"
+        config.write_text(config.read_text().replace(str(Path(MODEL).resolve()), MODEL))
     fields = {"folder": FOLDER, "model": MODEL, "episodes": refunds, "archived": refunds}
     put_live(memory, Adapter(topic="refund", **fields), "Be kind.", "Be loud.")
     memory.pin(Lesson(text="Be kind.").id)
