@@ -7,12 +7,12 @@ answer ends a trial, and the only feedback is success or failure, as in EEAgent.
 """
 
 import argparse
-import tempfile
 import time
-from dataclasses import replace
+from concurrent.futures import ThreadPoolExecutor
 from itertools import count, islice, pairwise
 from math import comb
 from random import Random
+from tempfile import TemporaryDirectory
 
 from byheart import Call, Memory, Outcome, Task
 from byheart.agent.intervals import wilson
@@ -20,7 +20,9 @@ from byheart.agent.playing import play, usage_of
 from byheart.agent.routes import Player
 from byheart.agent.tactics import RETRIES, Tactics
 from byheart.experience.messages import steps_of
+from byheart.gate.versions import Version
 from byheart.models.load import load_model
+from byheart.models.recorded import prompt_key
 
 NAMES = ("Ann", "Ben", "Kim", "Tom", "Eve", "Max", "Joe", "Sam")
 SCALES = (("old", "young"), ("tall", "short"), ("fast", "slow"), ("rich", "poor"))
@@ -66,17 +68,19 @@ class Orderings:
         return Riddle(*task.data)
 
 
-class Shown:
-    """Prints each piece of advice."""
+class Once:
+    """Answers each prompt once, so that both arms have the very same first trial."""
 
     def __init__(self, model):
         self._model, self.name, self.takes_adapters = model, model.name, model.takes_adapters
+        self._replies, self.advice = {}, []
 
     def complete(self, prompt):
-        reply = self._model.complete(prompt)
+        if (key := (prompt_key(prompt), prompt.seed)) not in self._replies:
+            self._replies[key] = self._model.complete(prompt)
         if not prompt.legal:
-            print(f"  advice: {reply.text}")
-        return reply
+            self.advice.append(self._replies[key].text)
+        return self._replies[key]
 
 
 def share(hits, total):
@@ -113,17 +117,23 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cpu-seconds", type=float, default=3600, help="start no task after this")
     args, env = parser.parse_args(), Orderings()
-    played = {arm: [] for arm in reversed(RETRIES)}
-    with tempfile.TemporaryDirectory() as home, Memory(home) as memory:
-        player = Player(memory.store, Shown(load_model(args.model)))
-        for task in islice(env.tasks(args.split, args.seed), args.episodes):
-            if time.process_time() > args.cpu_seconds:
-                break
-            print(task.request, task.data[1])
-            for arm, tasks in played.items():
-                retrying = replace(player, tactics=Tactics(retries=arm))
-                tasks.append(play(retrying, env, task, memory.live, "base"))
-                print(f"  {arm}: {' '.join(answers(tasks[-1]))}", flush=True)
+    model, played = load_model(args.model), {arm: [] for arm in RETRIES}
+
+    def both(task):
+        if time.process_time() > args.cpu_seconds:
+            return {}
+        once, arms = Once(model), {}
+        for arm in RETRIES:
+            player = Player(memory.store, once, tactics=Tactics(retries=arm))
+            arms[arm] = play(player, env, task, Version(), "base")
+        lines = [f"{arm}: {' '.join(answers(trials))}" for arm, trials in arms.items()]
+        print("\n  ".join([f"{task.request} {task.data[1]}", *lines, *once.advice]), flush=True)
+        return arms
+
+    with TemporaryDirectory() as home, Memory(home) as memory, ThreadPoolExecutor(8) as pool:
+        for arms in pool.map(both, islice(env.tasks(args.split, args.seed), args.episodes)):
+            for arm, trials in arms.items():
+                played[arm].append(trials)
     report(played)
     print(f"{time.process_time():.0f} CPU-seconds")
 
