@@ -38,7 +38,7 @@ def executor(memory):
 
 def test_tasks_are_batched_only_where_model_and_worlds_both_allow(memory):
     def width(model, env, teacher=None):
-        return Executor(Kit(Player(memory.store, model), env, teacher)).width
+        return Executor(Kit(Player(memory.store, model), env)).width(teacher)
 
     assert width(Clerks(), Desks()) == width(Clerks(), None) == width(Clerks(), Desks(), print) == 4
     assert width(Clerks(), Desk()) == width(Clerk(), Desks()) == 1

@@ -10,10 +10,11 @@ from itertools import chain, islice, zip_longest
 
 from byheart.agent.course import read_only_in
 from byheart.agent.intervals import intervals_of, metrics_of
-from byheart.agent.playing import play
+from byheart.agent.kit import Kit
+from byheart.agent.playing import play, usage_of
 from byheart.agent.replaying import Replaying
 from byheart.agent.routes import Player
-from byheart.agent.workers import Executor, Kit
+from byheart.agent.workers import Executor
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment, Outcome
 from byheart.envs.load import first_task
@@ -77,6 +78,7 @@ def evaluate(
     seed: int = 0,
     route: str | None = None,
     workers: int = 1,
+    cluster: str | None = None,
     watch: Callable[[Attempt], None] | None = None,
 ) -> Evaluation:
     tested = version or player.store.versions.live
@@ -91,9 +93,10 @@ def evaluate(
     done: list[Played] = []
     label = f"Evaluating version {tested.id} on {env.name}"
     player.progress.step(label, 0, len(tasks))
+    results = played(player, env, tasks, tested, route, workers, cluster, whole=bool(watch))
     try:
-        with closing(played(player, env, tasks, tested, route, workers, whole=bool(watch))) as all:
-            for one in all:
+        with closing(results):
+            for one in results:
                 done.append(replace(one, attempt=None))
                 if watch and one.attempt:
                     watch(one.attempt)
@@ -132,12 +135,14 @@ def played(
     version: Version,
     route: str | None = None,
     workers: int = 1,
+    cluster: str | None = None,
     *,
     whole: bool = False,
 ) -> Generator[Played, None, None]:
     """In order. With `whole`, each has its attempt, whose world keeps it in this process."""
-    executor = Executor(Kit(player, env), workers)
-    with executor.map(partial(_played, version, route, whole), tasks) as results:
+    work = partial(_played, version, route, whole)
+    executor = Executor(Kit(player, env), workers, cluster, threads_only=whole)
+    with executor.map(work, tasks) as results:
         yield from results
 
 
@@ -162,7 +167,7 @@ def replay_probes(store: Store, version: Version, globs: Sequence[str] | None = 
 def _played(version: Version, route: str | None, whole: bool, kit: Kit, task: Task) -> Played:
     assert kit.env
     trials = play(kit.player, kit.env, task, version, route)
-    last, usage = trials[-1], sum((trial.usage for trial in trials), Usage())
+    last, usage = trials[-1], usage_of(trials)
     return Played(
         last.outcome, usage, last.route, last.task.topic, trials[0].outcome, last if whole else None
     )

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 from byheart.agent.hints import Hints, hinted
-from byheart.agent.playing import play
+from byheart.agent.kit import Kit
+from byheart.agent.playing import play, usage_of
 from byheart.agent.recall import adapter_for, topic_of
 from byheart.agent.tasks import to_probe
 from byheart.agent.watch import reopened_at
-from byheart.agent.workers import Kit
 from byheart.experience.episode import Episode, Task, Usage
 from byheart.experience.messages import Message, assistant_message, calls_of, text_of
 from byheart.experience.words import words
@@ -54,7 +54,7 @@ class Playing:
     def score(self, kit: Kit, probe: Task, version: Version, route: str | None) -> Score:
         assert kit.env
         trials = play(kit.player, kit.env, probe, version, route)
-        return trials[-1].outcome.score, sum((trial.usage for trial in trials), Usage())
+        return trials[-1].outcome.score, usage_of(trials)
 
 
 class Recorded:

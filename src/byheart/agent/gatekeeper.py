@@ -104,7 +104,7 @@ class Gatekeeper:
 
         def wanted() -> int:
             """How many the gate would read if the rest went like those so far, or were all wins."""
-            ahead = AHEAD * self._executor.width
+            ahead = AHEAD * self._executor.width()
             if len(read) > ahead:  # from here on, what is run in vain is a small share
                 return len(left)
             rest = islice(cycle(read or [Pair("", "", 0, 1)]), ahead)

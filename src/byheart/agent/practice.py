@@ -4,13 +4,15 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from byheart.agent.corrections import corrected
 from byheart.agent.course import Course
+from byheart.agent.kit import Kit, Teacher
 from byheart.agent.playing import play
 from byheart.agent.tasks import to_practise
-from byheart.agent.workers import AHEAD, Executor, Kit
+from byheart.agent.workers import AHEAD, Executor
 from byheart.envs.attempt import Attempt
 from byheart.experience.episode import Episode, Task
 from byheart.gate.versions import Adapter, Version
@@ -36,9 +38,7 @@ class _Turn:
 
 class Practice:
     def __init__(self, course: Course) -> None:
-        self._course, self._plan, env = course, course.plan, course.plan.env
-        self._teacher = self._plan.teacher or getattr(env, "teacher", None)
-        self._corrects = _corrects(Kit(course.player, env, self._plan.teacher))
+        self._course, self._plan = course, course.plan
         self._tries: Counter[str | None] = Counter()
         self._successes: Counter[str | None] = Counter()
         self.seconds: dict[str | None, float] = defaultdict(float)
@@ -56,20 +56,26 @@ class Practice:
         step, label = course.player.progress.step, f"Practising for {learner.form}"
         if left:
             step(label, course.practised, total)
-        kit = Kit(course.player, env, plan.teacher)
-        executor = Executor(kit, plan.workers)
+        executor = Executor(Kit(course.player, env), plan.workers)
+        own = not plan.teacher and learner.form in getattr(env, "teaches", [learner.form])
+        teacher = getattr(env, "teacher", None) if own else plan.teacher
+        corrects = bool(own and teacher and getattr(env, "corrects", False))
+        trained = self._trained() if corrects and learner.form == "weights" else {}
+        work = partial(_play, plan.teacher, own, corrects)
         # A learner that plays its own way builds each episode on the one before.
-        alone = executor.width == 1 or callable(learner.practice(course.study))
-        trained = self._trained() if self._corrects and learner.form == "weights" else {}
-        while wave := list(islice(tasks, 1 if alone else AHEAD * executor.width)):
-            turns = [self._turn(task, learner.practice(course.study), trained) for task in wave]
+        alone = callable(learner.practice(course.study))
+        width = 1 if alone else executor.width(plan.teacher)
+        while wave := list(islice(tasks, 1 if width == 1 else AHEAD * width)):
+            turns = [
+                self._turn(task, learner.practice(course.study), teacher, trained) for task in wave
+            ]
             done: list[_Played] = []
             began = time.perf_counter()
             try:
                 if alone:
-                    done.append(_play(kit, turns[0]))
+                    done.append(work(executor.kit, turns[0]))
                 else:
-                    with executor.map(_play, turns) as results:
+                    with executor.map(work, turns, teacher=plan.teacher) as results:
                         for played in results:
                             done.append(played)
                             step(label, course.practised + len(done), total)
@@ -92,18 +98,20 @@ class Practice:
             )
         return [episode for episode, _ in timed]
 
-    def _turn(self, task: Task, way: Policy | str | None, trained: dict[str, Adapter]) -> _Turn:
+    def _turn(
+        self, task: Task, way: Policy | str | None, teacher: Teacher, trained: dict[str, Adapter]
+    ) -> _Turn:
         """Who plays a task, and how. A try whose outcome is not yet in counts as a failure."""
         live, seed = self._course.study.live(), self._plan.seed
         skilled = bool(task.goals and live.skills)
         if not (way or skilled) and (adapter := trained.get(task.topic or "")):
             return _Turn(task, live.edited([adapter]), "adapter", True, task.topic, seed)
         # A function's demonstrations cost next to nothing, so each topic need not have its tries.
-        untaught = callable(self._teacher) and not (skilled or task.topic in live.adapters)
+        untaught = callable(teacher) and not (skilled or task.topic in live.adapters)
         record = None if untaught else task.topic
         successes = self._successes[record]
         hopeful = self._tries[record] - successes < HOPELESS * max(successes, 1)
-        tries = bool(hopeful or way or not self._teacher)
+        tries = bool(hopeful or way or not teacher)
         self._tries[record] += tries
         return _Turn(task, live, way, tries, record, seed)
 
@@ -122,11 +130,8 @@ class Practice:
         return tested | store.versions.live.adapters
 
 
-def _corrects(kit: Kit) -> bool:
-    return kit.teacher is None and bool(getattr(kit.env, "corrects", False))
-
-
-def _play(kit: Kit, turn: _Turn) -> _Played:
+def _play(given: Teacher, own: bool, corrects: bool, kit: Kit, turn: _Turn) -> _Played:
+    """The teacher is the `given` one or the environment's `own`, which each worker has."""
     player, env, task = kit.player, kit.env, turn.task
     assert env, "there is no practice without an environment"
     trials, began = [], time.perf_counter()
@@ -141,12 +146,12 @@ def _play(kit: Kit, turn: _Turn) -> _Played:
         (player.episode(trial, turn.version, env.name), (tried - began) / len(trials))
         for trial in trials
     ]
-    teacher = kit.teacher or getattr(env, "teacher", None)
+    teacher = getattr(env, "teacher", None) if own else given
     if not teacher or (played and played[-1][0].success):
         return played
     shown = None
     taught = trials and trials[-1].route in ("adapter", "activated")
-    if taught and _corrects(kit) and callable(teacher):
+    if taught and corrects and callable(teacher):
         shown = corrected(env, teacher, trials[-1], f"{turn.seed} {task.id}")
     if shown is None:
         shown = Attempt(task, env.start(task))

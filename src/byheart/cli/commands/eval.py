@@ -46,7 +46,7 @@ def run(args: Namespace, screen: Screen) -> None:
         )
         result = evaluate(
             player, env, version, split=args.split, episodes=args.episodes, seed=args.seed,
-            route=args.route, workers=args.workers,
+            route=args.route, workers=args.workers, cluster=args.cluster,
         )  # fmt: skip
     values = asdict(result)
     hidden = {"env", "metrics", "intervals", *result.metrics}
