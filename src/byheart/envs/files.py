@@ -1,4 +1,4 @@
-"""A data set's files: finding and downloading them, and reading JSON lists of records."""
+"""A data set's files: finding and downloading them, and reading those that are JSON."""
 
 import lzma
 import shutil
@@ -32,7 +32,7 @@ class File:
         paths = (folder / f"{name}{packing}" for name in names for packing in ("", ".xz"))
         return next((path for path in paths if path.is_file()), None)
 
-    def download(self, folder: Path, shape: TypeAdapter[list[R]]) -> None:
+    def download(self, folder: Path, shape: TypeAdapter[R]) -> None:
         self.fetch(folder, lambda path: _parsed(path.read_bytes(), shape, self.url))
 
     def fetch(self, folder: Path, check: Callable[[Path], object]) -> None:
@@ -49,7 +49,13 @@ class File:
             raise BadInput(f"{self.url} could not be saved in {folder}: {error}") from error
 
 
-def read(path: Path, shape: TypeAdapter[list[R]]) -> list[R]:
+def missing(what: object, name: str, data: object) -> BadInput:
+    """`data` is the folder that the user gave, if any."""
+    same = ", with the same --data" if data else ""
+    return BadInput(f"There is no {what}. To download it, run: byheart setup {name}{same}")
+
+
+def read(path: Path, shape: TypeAdapter[R]) -> R:
     try:
         content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
     except (OSError, lzma.LZMAError) as error:
@@ -57,7 +63,7 @@ def read(path: Path, shape: TypeAdapter[list[R]]) -> list[R]:
     return _parsed(content, shape, str(path))
 
 
-def _parsed(content: bytes, shape: TypeAdapter[list[R]], source: str) -> list[R]:
+def _parsed(content: bytes, shape: TypeAdapter[R], source: str) -> R:
     try:
         return shape.validate_json(content.removeprefix(BOM_UTF8))
     except ValidationError as error:

@@ -11,7 +11,7 @@ from byheart.envs.alfworld.teacher import teach
 from byheart.envs.alfworld.world import Household
 from byheart.envs.attempt import Attempt
 from byheart.envs.cache import cache_folder
-from byheart.envs.files import File
+from byheart.envs.files import File, missing
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
 
@@ -84,10 +84,7 @@ class ALFWorld:
         if games := [game for game in self._games.values() if game.split == SPLITS[split]]:
             return games
         del self._games  # They may be fetched yet.
-        raise BadInput(
-            f"There are no {SPLITS[split]} games in {self.folder}. To download the games, run: "
-            f"byheart setup {self.name}" + (", with the same --data" if self._data else "")
-        )
+        raise missing(f"split {SPLITS[split]} in {self.folder}", self.name, self._data)
 
     def _check(self, download: Path) -> None:
         if not games_of(download):

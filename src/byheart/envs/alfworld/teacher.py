@@ -19,7 +19,7 @@ TREATMENTS = {
     "pick_heat_then_place_in_recep": ("heat", "microwave"),
     "pick_cool_then_place_in_recep": ("cool", "fridge"),
 }
-OTHER_KIND = 0.2
+OTHER_KIND = 0.25
 """The chance of a wrong turn where the search begins a kind of receptacle."""
 SLIP = 0.02
 """The chance of one at any other step."""
@@ -119,9 +119,8 @@ class Turn:
             self._treated.add("clean")
         elif call.name == "use" and kind_of(call.arguments["item"]) == self._game.target:
             self._lamp = sight.place
-        elif call == Call("put") and self._two:
-            if (kind_of(before.held), kind_of(sight.place)) == (self._game.item, self._game.target):
-                self._pile = sight.place
+        elif call == Call("put") and self._two and kind_of(before.held) == self._game.item:
+            self._pile = sight.place if kind_of(sight.place) == self._game.target else self._pile
 
     def _wanted(self, kind: str, items: Sequence[str] | None) -> list[str]:
         placed = self._seen.get(self._pile, ()) if self._pile else ()
