@@ -89,7 +89,7 @@ def stand_in(slips=0.0):
 
 
 def _key(message):
-    return " ".join(_ASKED.search(text_of(message)).groups())
+    return " ".join(word for found in _ASKED.findall(text_of(message)) for word in found)
 
 
 def _table(folder):

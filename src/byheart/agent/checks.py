@@ -18,7 +18,6 @@ from byheart.agent.examiners import Examiner, Playing, Recorded
 from byheart.agent.recall import topic_of
 from byheart.agent.tasks import PATIENCE, to_practise
 from byheart.agent.watch import probe_scores, reopen, reopened_at, verdicts_on
-from byheart.agent.workers import Executor, Kit
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment
 from byheart.errors import ToolError
@@ -95,7 +94,7 @@ def _on_logs(course: Course, adapter: Adapter) -> tuple[int, list[float]]:
     """With no world to ask, the episodes held out since the release say how it is now."""
     store, examiner = course.store, Recorded()
     since = max((verdict.created for verdict in verdicts_on(store, adapter)), default=0)
-    held = examiner.probes(Kit(course.player), adapter.topic, PATIENCE, {}).values()
+    held = examiner.probes(course.executor.kit, adapter.topic, PATIENCE, {}).values()
     probes = sorted((e for e in held if e.created > since), key=lambda episode: episode.created)
     probes = probes[-course.plan.checks :]
     note = f"checked {adapter.folder} {text_key(adapter.topic)}"
@@ -108,9 +107,8 @@ def _on_logs(course: Course, adapter: Adapter) -> tuple[int, list[float]]:
 
 
 def _scores(course: Course, examiner: Examiner, probes: Sequence[Any]) -> list[float]:
-    executor = Executor(Kit(course.player, course.plan.env), course.plan.workers)
     score = partial(examiner.score, version=course.store.versions.live, route="adapter")
-    with executor.map(score, probes) as results:
+    with course.executor.map(score, probes) as results:
         return [score for score, _ in results]
 
 

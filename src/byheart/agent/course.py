@@ -7,11 +7,14 @@ from hashlib import sha256
 from byheart.agent.plan import Plan
 from byheart.agent.replies import Replies
 from byheart.agent.routes import Player
+from byheart.agent.teaching import cap_in
 from byheart.agent.watch import watch
+from byheart.agent.workers import Executor, Kit
 from byheart.errors import BadInput
 from byheart.experience.episode import Episode
 from byheart.experience.topics import OTHER, find_topics
 from byheart.learner import Learner, Study
+from byheart.store.routing import refit
 from byheart.store.store import Store
 
 
@@ -41,11 +44,13 @@ class Course:
         self._name = f"round {sha256(repr(what).encode()).hexdigest()[:16]}"
         self._stage, self.practised = store.note(self._name, (0, 0))
         self._replies = Replies(store, player.meter)
+        self.executor = Executor(Kit(player, env), plan.workers, plan.cluster)
         self.study = Study(
             episodes=self._episodes, live=lambda: store.versions.live, held=store.history.held,
             undone=store.history.undone, model=player.model, meter=self._replies, files=store.files,
             progress=player.progress, read_only=read_only, resettable=env is not None,
-            seed=plan.seed, history=history,
+            seed=plan.seed, history=history, version=store.versions.get,
+            max_lessons=cap_in(store, plan.max_lessons), run=self.executor.run,
         )  # fmt: skip
 
     def rounds_left(self) -> Iterator[int]:
@@ -84,6 +89,7 @@ class Course:
         query = "SELECT 1 FROM episodes WHERE topic IS NULL OR topic = :other LIMIT 1"
         if self.store.db.value(query, other=OTHER):
             self.store.episodes.name_topics(find_topics(self.store.episodes.all()))
+        refit(self.store)
 
     def _episodes(self) -> list[Episode]:
         """An environment's own, with the user's traffic unless its worlds have a state."""

@@ -35,22 +35,27 @@ class Learned:
 def learn(player: Player, plan: Plan) -> Learned:
     course, learned = Course(player, plan), Learned()
     try:
-        for number in course.rounds_left():
-            if plan.rounds > 1:
-                player.progress.note(f"Round {number} of {plan.rounds}.")
-            if not course.begun:
-                learned.checks += check_released(course)
-            gate = Gatekeeper(course)
-            for learner in course.learners_left():
-                _practise(course, learner, learned)
-                course.name_topics()
-                for draft in learner.drafts(course.study):
-                    if verdict := gate.judge(learner.form, draft):
-                        learned.verdicts.append(verdict)
+        with course.executor:
+            for number in course.rounds_left():
+                if plan.rounds > 1:
+                    player.progress.note(f"Round {number} of {plan.rounds}.")
+                _round(course, learned)
     except BudgetSpent as error:
         learned.stopped = str(error)
     learned.version, learned.usage = player.store.versions.live.id, player.meter.usage
     return learned
+
+
+def _round(course: Course, learned: Learned) -> None:
+    if not course.begun:
+        learned.checks += check_released(course)
+    gate = Gatekeeper(course)
+    for learner in course.learners_left():
+        _practise(course, learner, learned)
+        course.name_topics()
+        for draft in learner.drafts(course.study):
+            if verdict := gate.judge(learner.form, draft):
+                learned.verdicts.append(verdict)
 
 
 def _practise(course: Course, learner: Learner, learned: Learned) -> None:
@@ -63,4 +68,4 @@ def _practise(course: Course, learner: Learner, learned: Learned) -> None:
         learned.episodes += len(played)
         # To any other learner, a run of a skill is the agent's own work.
         taught = (e for e in played if e.source == "teacher" or learner.form == "weights")
-        count_teaching(learned.teaching, taught, getattr(practice, "seconds", {}))
+        count_teaching(learned.teaching, taught, practice.seconds)

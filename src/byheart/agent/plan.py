@@ -69,6 +69,8 @@ class Plan:
     """The tasks of each released topic that a round looks at."""
     max_lessons: int | None = None
     """By default, as last time."""
+    cluster: str | None = None
+    """The address of a Ray cluster to run on."""
 
     def __post_init__(self) -> None:
         if isinstance(teacher := vars(self)["teacher"], str):
@@ -126,13 +128,13 @@ class Plan:
     def learners(self, model: Model | None, store: Store) -> list[Learner]:
         if pilot := pilot_of(self.env):
             learners = list(pilot.learners())
-            possible: Sequence[str] = [learner.form for learner in learners]
         else:
             learners = [self._skills(model), LessonLearner(), self._weights(store)]
-            possible = FORMS[: 1 if model is None else 3 if model.takes_adapters else 2]
+        offered = [learner.form for learner in learners]
+        possible = FORMS[: 1 if model is None else 3 if model.takes_adapters else 2]
         for form in self.forms or ():
-            if form not in possible and pilot:
-                raise BadInput(f"This environment learns {' and '.join(possible)}, not {form}.")
+            if form not in offered:
+                raise BadInput(f"This environment learns {' and '.join(offered)}, not {form}.")
             if form not in possible:
                 raise BadInput(f"Learning {form} needs a {'local ' * (form == 'weights')}model.")
         return [learner for learner in learners if learner.form in (self.forms or possible)]

@@ -1,12 +1,14 @@
 """Finding the hints that one version has for a request."""
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
 from byheart.agent.hints import BUDGET, EPISODES, Hints, fitted
 from byheart.experience.episode import Task
+from byheart.experience.messages import Message
 from byheart.gate.versions import Adapter, Version
+from byheart.store.routing import router_of
 from byheart.store.store import Store
 
 NO_USER = "(no user)"
@@ -47,13 +49,28 @@ def recall(
     return replace(hints, adapter=adapter) if adapter and adapter.archived else hints
 
 
-def adapter_for(store: Store, version: Version, request: str, topic: str | None) -> Adapter | None:
-    """None also where the request's topic is unsure, so that retrieval stays on."""
+def adapter_for(
+    store: Store, version: Version, said: str | Sequence[Message], topic: str | None
+) -> Adapter | None:
+    """For a request, or for the next step of a conversation, which may have changed its topic.
+
+    None also where the topic is unsure, so that retrieval stays on.
+    """
     if not version.adapters:
         return None
-    return version.adapters.get(topic or store.search.topic(request) or "")
+    return version.adapters.get(topic or _routed(store, version, said) or "")
 
 
 def topic_of(store: Store, task: Task) -> str | None:
     """The topic that a task was given, or else the router's. None where that is unsure."""
-    return task.topic or store.search.topic(task.request)
+    return task.topic or _routed(store, Version(), task.request)
+
+
+def alike_in(version: Version) -> dict[str, tuple[str, bool]]:
+    """By topic, its route. Between two topics that have the same, a doubt does not matter."""
+    return {topic: (a.folder, bool(a.archived)) for topic, a in version.adapters.items()}
+
+
+def _routed(store: Store, version: Version, said: str | Sequence[Message]) -> str | None:
+    messages = [{"role": "user", "content": said}] if isinstance(said, str) else said
+    return router_of(store).topic(messages, alike_in(version))

@@ -28,6 +28,7 @@ COMMANDS = {
     "report": "write one HTML page about the store",
     "serve": "run a proxy for OpenAI's chat API that recalls and records",
     "mcp": "serve the memory to MCP clients",
+    "table": "compare routes, release policies or ablations of weights; score the router",
     "ablate": "compare the skill learner with its parts switched off",
     "setup": "install what an environment needs beside Python",
 }

@@ -1,8 +1,8 @@
 """Topics for episodes that were given none, from the user's words and the tools called.
 
 Each task is a unit vector. It joins the known topic whose tasks it is most like on average, if
-that is close enough; the rest are clustered by the same measure. Probes are given topics too, but
-shape none.
+that is close enough; the rest are clustered by the same measure. Where few of them cluster clearly,
+they are free-form, and are grouped by their form. Probes are given topics too, but shape none.
 """
 
 from collections import Counter, defaultdict
@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from byheart.experience.clusters import clusters
 from byheart.experience.common import is_common, is_grammar
 from byheart.experience.episode import Episode
+from byheart.experience.forms import LEAST, PREFIX, enough, form_of, new_forms
 from byheart.experience.messages import user_text
 from byheart.experience.privacy import Privacy
 from byheart.experience.terms import UNSPACED
@@ -29,7 +30,10 @@ OTHER = "other"
 CLOSE = 0.33
 """The least mean cosine between a task and the tasks of its topic."""
 LOOSE = 0.1
-"""The same, on a second try for tasks left over: free-form questions share few words."""
+"""The same, on a second try for tasks left over."""
+CLEAR = 0.5
+FREE_FORM = 0.6
+"""Tasks are free-form if under this share of them are in clusters as close as `CLEAR`."""
 MIN_TASKS = 3
 MIN_SHARE = 0.02
 """Of the tasks, or of a block of them. A topic too small to be given probes is of no use."""
@@ -53,6 +57,10 @@ class _Task:
     topic: str | None
     probe: bool
 
+    @property
+    def words(self) -> list[str]:
+        return [name for kind, name in self.features if kind == "word"]
+
 
 def find_topics(episodes: Iterable[Episode]) -> dict[str, str]:
     """By id, a topic for each episode that has none. A task's episodes get the same one.
@@ -66,13 +74,30 @@ def find_topics(episodes: Iterable[Episode]) -> dict[str, str]:
     training = [task for task in tasks if not task.probe]
     topics = _Topics(training)
     waiting = [task for task in training if not task.topic]
+    forms = {str(task.topic) for task in training if (task.topic or "").startswith(PREFIX)}
     for start in range(0, len(waiting), _BLOCK):
         block = waiting[start : start + _BLOCK]
-        for close in (CLOSE, LOOSE):
-            topics.join(block, close)
-            topics.found(block, close)
-    topics.join(tasks, LOOSE)
+        topics.join(block, CLOSE)
+        left = [task for task in block if not task.topic]
+        if forms and len(left) < LEAST:
+            continue  # too few to tell a new kind of task from more free-form ones
+        if len(left) >= (LEAST if forms else 2 * LEAST) and topics.are_free_form(left):
+            topics.found(left, CLEAR, enough(len(left)))
+            forms = forms or topics.forms([task for task in left if not task.topic])
+            _by_form(left, forms)
+        else:
+            topics.found(left, CLOSE)
+            topics.join(left, LOOSE)
+            topics.found(left, LOOSE)
+    topics.join(tasks, CLOSE if forms else LOOSE)
+    if forms:
+        _by_form((task for task in tasks if task.probe), forms)
     return {e.id: task.topic or OTHER for task in tasks for e in task.episodes if not _topic(e)}
+
+
+def _by_form(tasks: Iterable[_Task], forms: set[str]) -> None:
+    for task in tasks:
+        task.topic = task.topic or form_of(task.words, forms)
 
 
 def _topic(episode: Episode) -> str | None:
@@ -117,7 +142,7 @@ class _Topics:
         self._weights = {feature: self._weight(feature) for feature in shared}
         known: defaultdict[str, list[_Task]] = defaultdict(list)
         for task in tasks:
-            if task.topic:
+            if task.topic and not task.topic.startswith(PREFIX):
                 known[task.topic].append(task)
         self._names: list[str] = []
         self._means = np.zeros((len(shared), 0), np.float32)
@@ -136,22 +161,32 @@ class _Topics:
                 if likeness.any():
                     task.topic = self._names[likeness.argmax()]
 
-    def found(self, tasks: Sequence[_Task], close: float) -> None:
+    def found(self, tasks: Sequence[_Task], close: float, least: float = 0) -> None:
         """Make a topic of each large enough cluster among the tasks that have none."""
-        tasks = [task for task in tasks if not task.topic]
-        vectors = np.zeros((len(tasks), len(self._columns)), np.float32)
-        for vector, task in zip(vectors, tasks, strict=True):
-            columns, values = self._sparse(task)
-            vector[columns] = values
         new: dict[str, list[_Task]] = {}
-        for rows in clusters(vectors @ vectors.T, close):
-            if len(rows) >= max(MIN_TASKS, MIN_SHARE * min(self._total, _BLOCK)):
-                members = [tasks[row] for row in rows]
+        for members in self._clusters([task for task in tasks if not task.topic], close):
+            if len(members) >= least:
                 name = self._name(members, taken={OTHER, *self._names, *new})
                 new[name] = members
                 for task in members:
                     task.topic = name
         self._add(new)
+
+    def are_free_form(self, tasks: Sequence[_Task]) -> bool:
+        return sum(map(len, self._clusters(tasks, CLEAR))) < FREE_FORM * len(tasks)
+
+    def forms(self, tasks: Sequence[_Task]) -> set[str]:
+        """A topic's name is seen by all, so none is a scope's own word."""
+        return new_forms([task.words for task in tasks], lambda w: not self._privacy.leaks(w))
+
+    def _clusters(self, tasks: Sequence[_Task], close: float) -> list[list[_Task]]:
+        vectors = np.zeros((len(tasks), len(self._columns)), np.float32)
+        for vector, task in zip(vectors, tasks, strict=True):
+            columns, values = self._sparse(task)
+            vector[columns] = values
+        least = max(MIN_TASKS, MIN_SHARE * min(self._total, _BLOCK))
+        found = clusters(vectors @ vectors.T, close)
+        return [[tasks[row] for row in rows] for rows in found if len(rows) >= least]
 
     @cached_property
     def _privacy(self) -> Privacy:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 
 from byheart.experience.episode import Episode
@@ -108,14 +108,14 @@ class WeightsLearner:
         job = (model, start, [e.id for e in all], self.epochs, study.seed, study.history)
         folder = sha256(repr(job).encode()).hexdigest()[:16]
         if not study.files.path(folder).exists():
-            privacy, label = Privacy(episodes), f"Training on {len(all)} episodes"
+            privacy = Privacy(episodes)
             with study.files.writing(folder) as path:
-                train(
-                    model, [privacy.anonymised(episode).messages for episode in all], path,
+                training = partial(
+                    train, model, [privacy.anonymised(episode).messages for episode in all], path,
                     epochs=self.epochs, seed=study.seed, history=study.history,
                     start=study.files.path(start) if start else None,
-                    on_step=lambda done, total: study.progress.step(label, done, total),
                 )  # fmt: skip
+                study.run(training, f"Training on {len(all)} episodes")
         return folder
 
     def _tests(self, study: Study, adapter: Adapter) -> Iterator[Draft]:

@@ -7,7 +7,7 @@ from byheart.agent.loop import learn
 from byheart.agent.memory import Memory
 from byheart.agent.plan import CHECKS, WRITERS, Plan
 from byheart.agent.routes import Player
-from byheart.cli import options, verdicts
+from byheart.cli import options, tactics, verdicts
 from byheart.cli.screen import Screen
 from byheart.gate.rules import MARGIN, MAX_PROBES, RULES
 from byheart.models.load import DEFAULT_MODEL, load_model
@@ -51,7 +51,7 @@ def run(args: Namespace, screen: Screen) -> None:
         max_probes=args.max_probes, rule=args.rule, epochs=args.epochs,
         floor=floors.pop("", None), floors=floors, history=args.history, rounds=args.rounds,
         replay=args.replay, admission=args.admission, checks=args.checks,
-        max_lessons=args.max_lessons,
+        max_lessons=args.max_lessons, cluster=args.cluster,
     )  # fmt: skip
     store, note = Memory(args.home).store, options.model_note(plan.env)
     name = args.model or ((store.note(note) or DEFAULT_MODEL) if plan.needs_model else None)
@@ -60,7 +60,8 @@ def run(args: Namespace, screen: Screen) -> None:
         # Before the round, so that one that is stopped goes on with it; but not if it is unfit.
         plan.learners(model, store)
         store.keep(note, model.name)
-    learned = learn(Player(store, model, options.meter(args), progress=screen), plan)
+    meter, chosen = options.meter(args), tactics.chosen(args)
+    learned = learn(Player(store, model, meter, progress=screen, tactics=chosen), plan)
     usage = learned.usage
     summary = (
         f"Version {learned.version} is live. Practised {learned.episodes:,} episodes; used "

@@ -1,0 +1,173 @@
+"""The tables that compare routes, release policies and ablations, on the same test tasks."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from byheart.agent.intervals import wilson
+from byheart.agent.pilots import pilot_of
+from byheart.agent.recall import adapter_for
+from byheart.agent.scores import COSTS, Arm, Result, Scores
+from byheart.envs.base import Environment
+from byheart.errors import BadInput
+from byheart.experience.episode import Task
+from byheart.gate.versions import Adapter, Version
+from byheart.weights.admission import admitted
+
+RESAMPLES = 2_000
+TABLES = {
+    "routes": ("retrieval", "live", "adapter", "activated", "skills", "base"),
+    "release": ("keep-all", "at-once", "at-random", "verified"),
+    "ablations": ("full", "mastery-only", "no-training", "adapter-always", "retrieval-never"),
+}
+"""Each one's rows. The others are compared with the first."""
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A mean over tasks, and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    name: str
+    metrics: dict[str, Estimate]
+    differences: dict[str, Estimate]
+    """From the first row, task by task."""
+    costs: dict[str, float]
+    """Means for each task."""
+    retrievable: int
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class _Scored:
+    results: list[Result]
+    archived: float = 0
+    note: str | None = None
+
+
+class Tables:
+    """`trained` holds each topic's newest adapter, whether or not it went live."""
+
+    def __init__(self, scores: Scores, env: Environment, trained: Mapping[str, Adapter]) -> None:
+        self._scores, self._env, self._store = scores, env, scores.player.store
+        self._version, self._trained = scores.version, trained
+        self._episodes = [e for e in self._store.episodes.training() if e.dataset == env.name]
+
+    def rows(self, table: str, only: Sequence[str] = ()) -> list[Row]:
+        if unknown := set(only) - set(TABLES[table]):
+            known = ", ".join(TABLES[table])
+            raise BadInput(f"The table {table} has no row {min(unknown)!r}. Use any of: {known}.")
+        lacking = {"skills"} if not self._version.skills else set()
+        lacking |= set() if self._trained else {"adapter", "activated"}
+        names = only or [name for name in TABLES[table] if name not in lacking]
+        if not self._trained and (table != "routes" or {"adapter", "activated"} & set(only)):
+            raise BadInput(f"No adapter has been trained on {self._env.name}. Learn weights first.")
+        scored = {name: self._scored(name) for name in dict.fromkeys(names)}
+        kept = self._store.episodes.counts(frozenset())["retrievable"]
+        first = scored[names[0]].results
+        return [_row(name, one, first, kept) for name, one in scored.items()]
+
+    def _scored(self, name: str) -> _Scored:
+        of, archived = self._scores.of, len(self._version.archived)
+        match name:
+            case "live" | "full":
+                return _Scored(of(self._live), archived)
+            case "no-training":
+                return self._scored("retrieval")
+            case "adapter" | "at-once" | "retrieval-never":
+                return _Scored(of(self._always(lambda topic: True)), self._successes(self._trained))
+            case "activated" | "keep-all":
+                return _Scored(of(self._always(lambda topic: False)))
+            case "verified" | "adapter-always":
+                released = {t for t, a in self._version.adapters.items() if a.archived}
+                return _Scored(of(self._always(released.__contains__)), archived)
+            case "at-random":
+                return self._at_random(archived)
+            case "mastery-only":
+                return self._by_mastery()
+        return _Scored(of(lambda task: Arm(name)))
+
+    def _live(self, task: Task) -> Arm:
+        """What `eval` would take. Where that is some other row's arm, the result is shared."""
+        if self._version.skills or pilot_of(self._env):
+            return Arm(None)
+        if adapter := adapter_for(self._store, self._version, task.request, task.topic):
+            return Arm("adapter" if adapter.archived else "activated", adapter)
+        return Arm(None if self._version.archived else "retrieval")
+
+    def _always(self, alone: Callable[[str | None], bool]) -> Callable[[Task], Arm]:
+        """An adapter for every task, the newest where its topic is unsure or has none."""
+
+        def arm(task: Task) -> Arm:
+            own = adapter_for(self._store, self._all, task.request, task.topic)
+            route = "adapter" if alone(own and own.topic) else "activated"
+            return Arm(route, own or [*self._trained.values()][-1])
+
+        return arm
+
+    def _at_random(self, archived: int) -> _Scored:
+        """The mean over all draws of topics that archive, on average, as much as the gate did."""
+        released, kept = self._scored("at-once"), self._scored("keep-all")
+        share = min(archived / (released.archived or 1), 1)
+        mixed = [
+            {key: share * on.get(key, 0) + (1 - share) * off.get(key, 0) for key in on | off}
+            for on, off in zip(released.results, kept.results, strict=True)
+        ]
+        return _Scored(mixed, share * released.archived)
+
+    def _by_mastery(self) -> _Scored:
+        untrained = (e for e in self._episodes if e.route not in ("adapter", "activated"))
+        mastered = admitted(untrained, "mastery").keys() & self._trained.keys()
+        if not mastered or mastered == self._trained.keys():
+            return self._scored("full" if mastered else "no-training")
+        ours = {t: a for t, a in self._version.adapters.items() if t in mastered}
+
+        def arm(task: Task) -> Arm:
+            live = self._live(task)
+            return live if live.adapter and live.adapter.topic in ours else Arm("retrieval")
+
+        note = (
+            "Its adapter was trained on other topics too. For the exact figure, learn in another "
+            "home with --admission mastery, and take that one's row `full`."
+        )
+        return _Scored(self._scores.of(arm), sum(len(a.archived) for a in ours.values()), note)
+
+    @cached_property
+    def _all(self) -> Version:
+        return Version(items=tuple(self._trained.values()))
+
+    def _successes(self, topics: Iterable[str]) -> int:
+        """How many episodes releasing them would archive."""
+        wanted = set(topics)
+        return sum(bool(e.success) and e.topic in wanted for e in self._episodes)
+
+
+def _row(name: str, scored: _Scored, first: list[Result], kept: int) -> Row:
+    def column(results: list[Result], key: str) -> np.ndarray:
+        return np.array([result.get(key, 0) for result in results], float)
+
+    keys = dict.fromkeys(key for result in scored.results for key in result)
+    own = {key: column(scored.results, key) for key in keys}
+    costs = {key: float(own.pop(key).mean()) for key in COSTS}
+    metrics = {key: _estimate(values, rate=True) for key, values in own.items()}
+    paired = {} if scored.results is first else own
+    differences = {key: _estimate(values - column(first, key)) for key, values in paired.items()}
+    return Row(name, metrics, differences, costs, round(kept - scored.archived), scored.note)
+
+
+def _estimate(values: np.ndarray, rate: bool = False) -> Estimate:
+    """Wilson's interval for a rate, else a percentile bootstrap over the tasks."""
+    mean, count = float(values.mean()), len(values)
+    if rate and np.isin(values, (0, 1)).all():
+        return Estimate(mean, *wilson(mean, count))
+    random = np.random.default_rng(0)
+    means = [values[random.integers(count, size=count)].mean() for _ in range(RESAMPLES)]
+    return Estimate(mean, *map(float, np.quantile(means, (0.025, 0.975))))

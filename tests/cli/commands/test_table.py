@@ -1,0 +1,114 @@
+import json
+
+import pytest
+
+from benchmarks.sorting import Sorting, stand_in
+from byheart.cli.main import main
+from tests.agent.desk import chat
+
+
+class Mixed(Sorting):
+    """The teacher's parcels go to the right bin, but no adapter's can."""
+
+    def __init__(self):
+        super().__init__(topics=2)
+
+    def _bin(self, task):
+        return task.id if task.topic == "parcels" else super()._bin(task)
+
+
+def wrong(attempt):
+    attempt.reply("No idea.")
+
+
+@pytest.fixture
+def run(tmp_path, capsys):
+    def run(*words):
+        main([*words, "--home", str(tmp_path / "home"), "--json"])
+        return json.loads(capsys.readouterr().out)
+
+    with stand_in():
+        yield run
+
+
+ENV = f"{__name__}:Mixed"
+LEARN = ("learn", ENV, "--forms", "weights", "--model", "stand-in/table", "--max-probes", "30")
+
+
+def table(run, name, *options):
+    rows = run("table", name, ENV, "--episodes", "20", *options)["rows"]
+    return {row["name"]: row for row in rows}
+
+
+def scores(rows):
+    return {name: row["metrics"]["score"]["mean"] for name, row in rows.items()}
+
+
+def test_the_tables_share_their_results_and_agree_with_eval(run):
+    run(*LEARN, "--episodes", "100")
+    assert (
+        "goes on" in run("table", "routes", ENV, "--episodes", "20", "--max-calls", "15")["error"]
+    )
+    routes = table(run, "routes", "--max-calls", "75")
+    assert scores(routes) == {
+        "retrieval": 0,
+        "live": 0.5,
+        "adapter": 0.5,
+        "activated": 0.5,
+        "base": 0,
+    }
+    evaluated = run("eval", ENV, "--episodes", "20")
+    assert routes["live"]["costs"]["input_tokens"] == evaluated["input_tokens"] / 20
+    gain = routes["live"]["differences"]["score"]
+    assert 0.2 < gain["low"] < gain["mean"] == 0.5 < gain["high"] < 0.8
+
+    release = table(run, "release", "--max-calls", "0")
+    archived = run("status")["archived"]
+    kept = [100, 0, 100 - archived, 100 - archived]
+    assert [row["retrievable"] for row in release.values()] == kept
+    tokens = {name: row["costs"]["input_tokens"] for name, row in release.items()}
+    assert tokens["at-once"] < min(tokens["verified"], tokens["at-random"]) < tokens["keep-all"]
+    assert list(scores(table(run, "ablations", "--max-calls", "0")).values()) == [
+        0.5,
+        0,
+        0,
+        0.5,
+        0.5,
+    ]
+    assert "error" in run("table", "release", ENV, "--afresh", "--max-calls", "0")
+
+
+def test_a_waiting_draft_can_be_measured(run):
+    learned = run(*LEARN, "--episodes", "100", "--max-probes", "1")
+    [draft] = (v["id"] for v in learned["verdicts"] if v["summary"] == "Release letters")
+    assert scores(table(run, "routes", "--only", "adapter,live")) == {"adapter": 0.5, "live": 0}
+    assert scores(table(run, "routes", "--only", "live", "--draft", str(draft))) == {"live": 0.5}
+
+
+def test_a_function_is_a_teacher(run):
+    cost = run(*LEARN, "--episodes", "4", "--teacher", f"{__name__}:wrong")["teaching"]["teacher"]
+    assert (cost["episodes"], cost["successes"], cost["usage"]["model_calls"]) == (4, 0, 0)
+    assert "cannot be imported" in run(*LEARN, "--teacher", f"{__name__}:absent")["error"]
+
+
+def test_the_router_is_scored_on_the_store_s_own_probes(run, memory):
+    assert "No held-out" in run("table", "router")["error"]
+    for n in range(40):
+        memory.record(chat(f"Refund order {n}"), topic="refund")
+        memory.record(chat(f"Track parcel {n}"), topic="track")
+    found = run("table", "router")
+    assert (found["right"], found["wrong"], found["unsure"]) == (memory.status()["probes"], 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (("routes",), "needs an ENV"),
+        (("release", ENV), "No adapter"),
+        (("routes", ENV, "--only", "fast"), "no row 'fast'"),
+        (("routes", ENV, "--draft", "9"), "no draft 9"),
+        (("routes", ENV, "--episodes", "0"), "at least 1"),
+    ],
+)
+def test_what_cannot_be_measured_is_refused(run, words, cause):
+    assert cause in run("table", *words)["error"]
