@@ -64,6 +64,7 @@ class Played:
     usage: Usage
     route: str | None
     topic: str | None
+    fault: str | None
     first: Outcome
     attempt: Attempt | None = None
 
@@ -168,9 +169,8 @@ def _played(version: Version, route: str | None, whole: bool, kit: Kit, task: Ta
     assert kit.env
     trials = play(kit.player, kit.env, task, version, route)
     last, usage = trials[-1], usage_of(trials)
-    return Played(
-        last.outcome, usage, last.route, last.task.topic, trials[0].outcome, last if whole else None
-    )
+    first, kept = trials[0].outcome, last if whole else None
+    return Played(last.outcome, usage, last.route, last.task.topic, last.fault, first, kept)
 
 
 def _with_first_trial(one: Played) -> Outcome:

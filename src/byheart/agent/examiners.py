@@ -11,12 +11,14 @@ from byheart.agent.recall import adapter_for, topic_of
 from byheart.agent.tasks import to_probe
 from byheart.agent.watch import reopened_at
 from byheart.experience.episode import Episode, Task, Usage
+from byheart.experience.history import shortened
 from byheart.experience.messages import Message, assistant_message, calls_of, text_of
 from byheart.experience.words import words
 from byheart.gate.probes import key_of, least_used
 from byheart.gate.versions import Version
 from byheart.models.base import Prompt, Reply
 from byheart.models.load import load_model
+from byheart.models.local.card import card_of
 
 STEPS = 8
 """The most steps of one recorded episode that are asked again."""
@@ -73,15 +75,19 @@ class Recorded:
         return least_used(found, uses, count)
 
     def score(self, kit: Kit, probe: Episode, version: Version, route: str | None) -> Score:
-        player, model, folder = kit.player, kit.player.model, None
-        adapter = adapter_for(player.store, version, probe.request, probe.topic)
-        if adapter and route in (None, "adapter"):
-            model, folder = load_model(adapter.model), player.store.files.path(adapter.folder)
-        assert model, "a draft that needs a model was proposed without one"
-        hints = Hints() if folder else player.hints(version, route, probe.request, probe.scope)
-        scores, usage = [], Usage()
-        steps = list(_steps(probe))
+        player, scores, usage = kit.player, [], Usage()
+        steps, retrieved = list(_steps(probe)), None
         for before, wanted in steps[:: -(-len(steps) // STEPS)]:
+            model, folder, hints = player.model, None, Hints()
+            adapter = adapter_for(player.store, version, before, probe.topic)
+            if adapter and route in (None, "adapter"):
+                model, folder = load_model(adapter.model), player.store.files.path(adapter.folder)
+                before = list(shortened(before, card_of(folder).history))
+            else:
+                hints = retrieved = retrieved or player.hints(
+                    version, route, probe.request, probe.scope
+                )
+            assert model, "a draft that needs a model was proposed without one"
             prompt = Prompt(
                 hinted(before, hints, model.takes_adapters), probe.tools, adapter=folder
             )

@@ -7,9 +7,10 @@ from typing import Any
 
 from byheart.agent.course import Course
 from byheart.agent.examiners import Examiner, Playing, Recorded, Score
+from byheart.agent.kit import Kit
 from byheart.agent.replaying import Replaying
 from byheart.agent.tactics import Tactics
-from byheart.agent.workers import AHEAD, Executor, Kit
+from byheart.agent.workers import AHEAD
 from byheart.experience.episode import Usage
 from byheart.gate.probes import level_after
 from byheart.gate.rules import LEVEL, Decision, decide_by_replay
@@ -31,8 +32,7 @@ _Arm = tuple[Version, str | None]
 class Gatekeeper:
     def __init__(self, course: Course) -> None:
         self._course, self._store, self._plan = course, course.store, course.plan
-        self._kit = Kit(course.player, course.plan.env)
-        self._executor = Executor(self._kit, course.plan.workers)
+        self._executor, self._kit = course.executor, course.executor.kit
         self._examiner: Examiner = Playing(course.plan.seed) if course.plan.env else Recorded()
         self._tested: dict[object, int] = {}
         """The first verdict on each set of weights, by what they were held against."""

@@ -11,8 +11,9 @@ from byheart.agent.corrections import corrected
 from byheart.agent.course import Course
 from byheart.agent.kit import Kit, Teacher
 from byheart.agent.playing import play
+from byheart.agent.recall import topic_of
 from byheart.agent.tasks import to_practise
-from byheart.agent.workers import AHEAD, Executor
+from byheart.agent.workers import AHEAD
 from byheart.envs.attempt import Attempt
 from byheart.experience.episode import Episode, Task
 from byheart.gate.versions import Adapter, Version
@@ -56,7 +57,7 @@ class Practice:
         step, label = course.player.progress.step, f"Practising for {learner.form}"
         if left:
             step(label, course.practised, total)
-        executor = Executor(Kit(course.player, env), plan.workers)
+        executor = course.executor
         own = not plan.teacher and learner.form in getattr(env, "teaches", [learner.form])
         teacher = getattr(env, "teacher", None) if own else plan.teacher
         corrects = bool(own and teacher and getattr(env, "corrects", False))
@@ -104,11 +105,12 @@ class Practice:
         """Who plays a task, and how. A try whose outcome is not yet in counts as a failure."""
         live, seed = self._course.study.live(), self._plan.seed
         skilled = bool(task.goals and live.skills)
-        if not (way or skilled) and (adapter := trained.get(task.topic or "")):
-            return _Turn(task, live.edited([adapter]), "adapter", True, task.topic, seed)
+        topic = topic_of(self._course.store, task) if trained or live.adapters else task.topic
+        if not (way or skilled) and (adapter := trained.get(topic or "")):
+            return _Turn(task, live.edited([adapter]), "adapter", True, topic, seed)
         # A function's demonstrations cost next to nothing, so each topic need not have its tries.
-        untaught = callable(teacher) and not (skilled or task.topic in live.adapters)
-        record = None if untaught else task.topic
+        untaught = callable(teacher) and not (skilled or topic in live.adapters)
+        record = None if untaught else topic
         successes = self._successes[record]
         hopeful = self._tries[record] - successes < HOPELESS * max(successes, 1)
         tries = bool(hopeful or way or not teacher)

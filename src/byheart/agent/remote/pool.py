@@ -47,13 +47,14 @@ class Pool:
 
     def run(self, job: bytes, player: Player, most: int, stopped: Event) -> Any:
         """A job's result, from a worker that has fewer than `most` others."""
-        for deaths in count(1):
+        deaths = 0
+        while True:
             link = self._take(most, stopped)
             try:
                 return _attend(partial(self._exchange, link, next(self._tickets)), job, player)
             except Died as death:
                 self._replace(link)
-                if deaths == DEATHS:
+                if (deaths := deaths + 1) == DEATHS:
                     raise WorkerError(
                         f"A task was begun {DEATHS} times, and each time its worker died "
                         f"({death}). If memory is short, use fewer workers; with one, and no "
