@@ -1,13 +1,23 @@
 """The share of WebShop's training tasks that scripts win, by how they search and pick a hit."""
 
 import argparse
+from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
 from byheart.envs.attempt import Attempt
-from byheart.envs.webshop import WebShop, WideWebShop
+from byheart.envs.webshop import WebShop
 from byheart.envs.webshop.teacher import fits, query_for, worth
+
+
+class AllBullets(WebShop):
+    """For comparison: all bullet points are joined into the first, which the search reads."""
+
+    @cached_property
+    def _products(self):
+        return [replace(p, features=[" ".join(p.features)]) for p in super()._products]
 
 
 def copied(goal):
@@ -35,9 +45,9 @@ def main():
     parser.add_argument("--data", type=Path)
     parser.add_argument("--tasks", type=int, default=900)
     args = parser.parse_args()
-    for env in (WebShop(args.data), WideWebShop(args.data)):
+    for env in (WebShop(args.data), AllBullets(args.data)):
         rows = [wins(env, task) for task in islice(env.tasks("train", 0), args.tasks)]
-        print(env.name)
+        print(type(env).__name__)
         for way in rows[0]:
             print(f"  {fmean(row[way] for row in rows):.3f}  {way}")
 

@@ -1,7 +1,6 @@
 import pytest
 
 from byheart.envs.base import Observable, Stateful
-from byheart.envs.webshop import WideWebShop
 from byheart.envs.webshop.search import words_of
 from byheart.envs.webshop.shop import click
 from byheart.errors import ToolError
@@ -73,9 +72,9 @@ def test_pages_and_legal_calls_do_not_depend_on_the_goal(env):
         assert one.call(call) == other.call(call) and one.legal() == other.legal()
 
 
-def test_only_the_wide_shop_finds_words_past_the_first_bullet(env, data):
+def test_only_the_first_bullet_point_is_searched(env):
     assert search(attempt_at(env), "dishwasher") == "No results."
-    assert search(attempt_at(WideWebShop(data)), "dishwasher").startswith("1 Steel")
+    assert search(attempt_at(env), "warm").startswith("1 Steel")
 
 
 def test_words_break_as_in_lucene():

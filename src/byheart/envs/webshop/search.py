@@ -25,10 +25,9 @@ _WORD = re.compile(r"\w+(?:(?:(?<=[^\W\d])['’.:](?=[^\W\d])|(?<=\d)['.,;](?=\d
 
 
 class Search:
-    def __init__(self, products: Sequence[Product], features: slice) -> None:
-        """`features` picks those of a product's bullet points that are indexed."""
+    def __init__(self, products: Sequence[Product]) -> None:
         self._products = products
-        texts = [Counter(_terms(_indexed(product, features))) for product in products]
+        texts = [Counter(_terms(_indexed(product))) for product in products]
         mean = sum(text.total() for text in texts) / max(len(texts), 1) or 1
         self._postings: dict[str, dict[int, float]] = defaultdict(dict)
         for row, text in enumerate(texts):
@@ -54,9 +53,9 @@ def words_of(text: str) -> list[str]:
     return [word for word in words if word not in STOP_WORDS]
 
 
-def _indexed(product: Product, features: slice) -> str:
+def _indexed(product: Product) -> str:
     options = (f"{name} {' '.join(values)}" for name, values in product.options.items())
-    return " ".join([product.title, product.description, *product.features[features], *options])
+    return " ".join([product.title, product.description, *product.features[:1], *options])
 
 
 def _terms(text: str) -> list[str]:

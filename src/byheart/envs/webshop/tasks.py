@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from byheart.envs.attempt import Attempt
 from byheart.envs.cache import cache_folder
-from byheart.envs.files import File, read
+from byheart.envs.files import File, missing, read
 from byheart.envs.webshop.goals import Goal, goals_of
 from byheart.envs.webshop.products import Labels, Listing, Product, products_of
 from byheart.envs.webshop.search import Search
@@ -39,12 +39,11 @@ class WebShop:
     episodes = 400
     independent = True
     corrects = True
-    indexed_features = slice(1)
 
     def __init__(self, data: Path | str | None = None) -> None:
         """`data` holds a folder named `webshop`."""
         self._data = data
-        self.folder = Path(data or cache_folder() / "data").expanduser() / WebShop.name
+        self.folder = Path(data or cache_folder() / "data").expanduser() / self.name
 
     def tasks(self, split: str, seed: int) -> Iterator[Task]:
         """In rounds: one goal of each product that has any left."""
@@ -52,7 +51,8 @@ class WebShop:
             raise BadInput(f"{self.name} has no split {split!r}. Use: train, test.")
         random = Random(seed)
         piles = [goals_of(p) for p in self._products if _is_test(p) == (split == "test")]
-        for pile in (piles, *piles):
+        random.shuffle(piles)
+        for pile in piles:
             random.shuffle(pile)
         return (
             Task(goal.id, goal.request, self.name, data=goal, history=1)
@@ -88,22 +88,12 @@ class WebShop:
 
     @cached_property
     def _search(self) -> Search:
-        return Search(self._products, self.indexed_features)
+        return Search(self._products)
 
     def _read(self, file: File) -> Any:
         if path := file.find(self.folder):
             return read(path, SHAPES[file])
-        raise BadInput(
-            f"There is no {self.folder / file.name}. To download it, run: byheart setup webshop"
-            + (", with the same --data" if self._data else "")
-        )
-
-
-class WideWebShop(WebShop):
-    """An easier shop, whose search reads all of a product's bullet points and not the first."""
-
-    name = "webshop-wide"
-    indexed_features = slice(None)
+        raise missing(self.folder / file.name, self.name, self._data)
 
 
 def _is_test(product: Product) -> bool:
