@@ -5,6 +5,22 @@ import pytest
 
 import byheart
 from byheart.models.load import DEFAULT_MODEL, load_model
+from tests import postgres
+
+DATABASES = ("sqlite", "postgresql")
+ON_BOTH = ("tests/store/", "tests/agent/test_memory.py", "tests/server/test_conversations.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--database", choices=DATABASES, help="where every test's `home` and `memory` lie"
+    )
+
+
+def pytest_generate_tests(metafunc):
+    both = metafunc.definition.nodeid.startswith(ON_BOTH) and not metafunc.config.option.database
+    if both and "database" in metafunc.fixturenames:
+        metafunc.parametrize("database", DATABASES)
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +39,29 @@ def small_model():
     return load_model(DEFAULT_MODEL)
 
 
+@pytest.fixture(scope="session")
+def server():
+    pytest.importorskip("psycopg", reason="PostgreSQL needs the cluster extra")
+    if not postgres.programs():
+        pytest.skip("no PostgreSQL server is installed")
+    with postgres.serving("fsync=off") as server:
+        yield server
+
+
 @pytest.fixture
-def memory(tmp_path):
-    with byheart.Memory(tmp_path / "home") as memory:
+def database(request):
+    return request.config.option.database or "sqlite"
+
+
+@pytest.fixture
+def home(request, database, tmp_path):
+    """Where a new store may be made. Its files lie in `tmp_path / "home"`."""
+    if database == "sqlite":
+        return str(tmp_path / "home")
+    return request.getfixturevalue("server").new_home(tmp_path / "home")
+
+
+@pytest.fixture
+def memory(home):
+    with byheart.Memory(home) as memory:
         yield memory

@@ -63,7 +63,7 @@ def test_forget_leaves_the_text_in_no_file_and_retires_what_was_learned(memory):
     adapter = Adapter(topic="refund", folder=FOLDER, model="m", episodes=(ids[4],))
     put_live(memory, lesson, adapter, Lesson(text="Be kind.", episodes=(kept,)))
     memory.pin(lesson.id)
-    other = Memory(home)
+    other = Memory(memory.store.home)
     assert other.recall("Refund", "u1").episodes
 
     forgotten = memory.forget("u1")
@@ -149,10 +149,10 @@ def test_forget_deletes_only_byheart_s_own_files(memory):
 def test_a_forget_that_was_cut_off_can_be_run_again(memory, monkeypatch):
     id = memory.record(chat(SECRET))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(memory.store.db, "scrub", lambda: 1 / 0)
+        patch.setattr(memory.store.db, "scrub", lambda *tables: 1 / 0)
         memory.forget(episode=id)
     memory.forget(episode=id)
-    assert not [f for f in memory.store.folder.iterdir() if b"zanzibar" in f.read_bytes()]
+    assert not [f for f in memory.store.folder.glob("*") if b"zanzibar" in f.read_bytes()]
 
 
 def test_forget_keeps_a_rollback_and_drops_a_forgotten_topic_s_name(memory):
@@ -164,4 +164,4 @@ def test_forget_keeps_a_rollback_and_drops_a_forgotten_topic_s_name(memory):
     memory.undo("zanzibar")
     memory.forget("u1")
     assert memory.store.history.held() == {"skill:act": None}
-    assert not [f for f in memory.store.folder.iterdir() if b"zanzibar" in f.read_bytes()]
+    assert not [f for f in memory.store.folder.glob("*") if b"zanzibar" in f.read_bytes()]

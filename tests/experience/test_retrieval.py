@@ -1,4 +1,6 @@
 from math import log1p
+from unittest.mock import patch
+from zlib import crc32
 
 import pytest
 from hypothesis import given, settings
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from byheart.experience import retrieval
 from byheart.experience.retrieval import LENGTH, TEXT, Index, terms_of
+from byheart.experience.words import words
 
 sets_of_words = st.sets(st.sampled_from("abcdefghij"))
 
@@ -50,7 +53,8 @@ def test_the_index_agrees_with_the_formula_however_it_grew(batches, request, rem
     index.remove([key for key in removed if key < len(episodes)])
     expected = {k: s for k, s in plain_scores(episodes, request).items() if k not in removed}
 
-    hits = index.search(" ".join(request), count)
+    with patch.object(retrieval, "STRETCH", 4):
+        hits = index.search(" ".join(request), count)
 
     best = sorted(expected.values(), reverse=True)[:count]
     assert [hit.score for hit in hits] == pytest.approx(best, rel=1e-5)
@@ -64,7 +68,7 @@ def test_a_rare_word_outweighs_common_ones():
 
 
 def test_the_newest_of_equals_comes_first():
-    assert keys(index_of(*["same words"] * 10), "same", 3) == [9, 8, 7]
+    assert keys(index_of(*["same words"] * 1_025), "same", 3) == [1_024, 1_023, 1_022]
 
 
 def test_chinese_words_of_one_character_and_of_two_are_found():
@@ -78,6 +82,13 @@ def test_past_the_limit_only_the_commonest_words_go_unread(monkeypatch):
     index = index_of("the rare", "the odd", *["the"] * 20)
     assert sorted(keys(index, "the rare odd")) == [0, 1]
     assert len(keys(index, "the")) == 5
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.text("aZ7 _'‘’“”–—…é\u0301ß猫"))
+def test_the_quick_way_gives_the_words_that_stored_episodes_have(text):
+    hashes = {crc32(word.encode()) for word in words(text) + ["猫"] * ("猫" in text)}
+    assert terms_of(text) == b"".join(n.to_bytes(4, "little") for n in sorted(hashes))
 
 
 def test_only_the_start_of_a_long_text_counts():

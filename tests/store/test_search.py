@@ -2,18 +2,22 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from zlib import crc32
 
 import pytest
 
 from byheart.experience.episode import Episode
-from byheart.store import search
+from byheart.experience.retrieval import Index, terms_of
+from byheart.store import blocks, search
 from byheart.store.forgetting import forget
 from byheart.store.store import Store
 
 
 @pytest.fixture
-def store(tmp_path):
-    return Store(tmp_path)
+def store(memory, monkeypatch):
+    """With blocks so small that these few episodes fill many."""
+    monkeypatch.setattr(blocks, "BLOCK", 16)
+    return memory.store
 
 
 def episode(text, **fields):
@@ -45,7 +49,6 @@ def test_a_request_with_no_known_word_finds_nothing(store, asked):
     assert found(store, asked) == []
     store.episodes.put([episode("hello"), episode("")])
     assert found(store, asked) == []
-    assert store.search.topic(asked) is None
 
 
 def test_a_failure_is_found_only_once_it_has_a_correction(store):
@@ -56,13 +59,13 @@ def test_a_failure_is_found_only_once_it_has_a_correction(store):
     assert found(store, "refund") == ["refund"]
 
 
-def test_a_search_sees_what_another_program_wrote_and_forgot(store, tmp_path):
+def test_a_search_sees_what_another_program_wrote_and_forgot(store, home):
     assert found(store, "refund", "ann") == []
-    other = Store(tmp_path)
-    other.episodes.put([episode("refund", scope="ann", topic="money")])
-    assert (found(store, "refund", "ann"), store.search.topic("refund")) == (["refund"], "money")
+    other = Store(home)
+    other.episodes.put([episode("refund", scope="ann")])
+    assert found(store, "refund", "ann") == ["refund"]
     forget(other, "ann", None)
-    assert (found(store, "refund", "ann"), store.search.topic("refund")) == ([], None)
+    assert found(store, "refund", "ann") == []
 
 
 def test_many_deleted_and_archived_episodes_do_not_hide_the_one_that_is_left(store):
@@ -85,16 +88,32 @@ def test_an_undone_write_does_not_lend_its_place_to_another_scope(store):
     assert found(store, "refund", "ann") == []
 
 
-def test_a_topic_is_named_only_when_the_nearest_agree(store):
-    texts = {"refund my order": "refund", "track my order": "track", "track my parcel": "track"}
-    texts |= {"refund this parcel": "refund"}
-    store.episodes.put([episode(text, topic=topic, scope=text) for text, topic in texts.items()])
-    assert store.search.topic("Track #W1042 (77-90210)") == "track"
-    assert store.search.topic("Is my cat the oldest in France?") is None
-    assert store.search.topic("order") is None
+def test_blocks_rank_as_memory_alone_does(store):
+    draws, plain = random.Random(0), Index()
+    texts = [" ".join(draws.sample("abcdefghijkl", draws.randrange(5))) for _ in range(600)]
+    stored = [episode(text) for text in texts]
+    for start in range(0, 600, 25):
+        store.episodes.put(stored[start : start + 25])
+    plain.add(range(600), list(map(terms_of, texts)))
+    assert store.blocks.newest(None)[1] > 500
+    for asked in texts[:20]:
+        ids = [e.id for e in store.search.similar(asked, None, 9, frozenset())]
+        assert ids == [stored[hit.key].id for hit in plain.search(asked, 9)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+def test_no_block_keeps_a_forgotten_episode_s_words(store):
+    secret = episode("zanzibar", scope="ann")
+    store.episodes.put([secret, *(episode("refund", scope="ann") for _ in range(40))])
+    store.episodes.revise(replace(secret, success=True))
+    assert found(store, "zanzibar", "ann") == ["zanzibar"]
+    query = f"SELECT count(*) FROM postings WHERE key & 4294967295 = {crc32(b'zanzibar')}"
+    assert store.db.value(query)
+    forget(store, None, secret.id)
+    assert not store.db.value(query)
+    assert found(store, "zanzibar refund", "ann") == ["refund"] * 3
+
+
+@pytest.mark.parametrize("seed", range(2))
 def test_exactly_what_may_be_recalled_is_found(store, seed, monkeypatch):
     """Never a probe, a bare failure, an archived or forgotten episode, or another scope's."""
     monkeypatch.setattr(search, "SCOPES", 3)

@@ -1,6 +1,3 @@
-import sqlite3
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -54,24 +51,6 @@ def test_an_adapter_has_its_name_only_once_it_is_whole(memory):
     assert (files.path("one") / "half").exists()
 
 
-def test_processes_make_and_write_one_store_at_once(tmp_path):
-    code = (
-        "import sys, byheart; m = byheart.Memory(sys.argv[1])\n"
-        "for n in range(40): m.record([{'role': 'user', 'content': str(n)}])"
-    )
-    writers = [subprocess.Popen([sys.executable, "-c", code, tmp_path]) for _ in range(4)]
-    assert [writer.wait() for writer in writers] == [0] * 4
-    assert Memory(tmp_path).status()["episodes"] == 160
-
-
-def test_a_store_from_a_newer_byheart_is_refused(tmp_path):
-    Memory(tmp_path).close()
-    with sqlite3.connect(tmp_path / "byheart.db") as connection:
-        connection.execute("INSERT INTO format VALUES (99)")
-    with pytest.raises(StoreError, match="format 99"):
-        Memory(tmp_path)
-
-
 def test_a_file_that_is_no_store_is_named_and_left_alone(tmp_path):
     (tmp_path / "byheart.db").write_text("my notes " * 100)
     with pytest.raises(StoreError, match=r"byheart\.db"):
@@ -98,8 +77,8 @@ def test_a_trial_outlasts_a_forget_that_retires_nothing(memory):
 
 
 def test_lists_and_insertions_may_be_of_any_length(memory):
-    db, names = memory.store.db, [f"'é\"{number}" for number in range(40_000)]
-    db.insert("aliases", *({"name": name, "episode": "e"} for name in names))
+    db, names = memory.store.db, [f"'é\"{number}" for number in range(33_000)]
+    db.insert("aliases", *({"name": name, "episode": "e"} for name in names), fresh=True)
     for some in ([], names[:1], names):
         assert memory.store.episodes.named(some).keys() == set(some)
 

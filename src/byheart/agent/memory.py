@@ -4,8 +4,9 @@ import asyncio
 import os
 from collections.abc import Container, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
+from byheart import limits
 from byheart.agent import trial
 from byheart.agent.hints import BUDGET, EPISODES, Hints
 from byheart.agent.recall import recall
@@ -17,6 +18,10 @@ from byheart.gate.verdicts import Verdict
 from byheart.gate.versions import Version
 from byheart.store.forgetting import Forgotten, forget
 from byheart.store.store import Store
+
+if TYPE_CHECKING:
+    from byheart.lessons.diagnosis import Advice
+    from byheart.models.base import Model
 
 
 class Memory:
@@ -50,6 +55,7 @@ class Memory:
         """
         if not isinstance(request, str):
             raise BadInput(f"A request must be text, not {type(request).__name__}.")
+        limits.check_request(request)
         if budget < 0 or episodes < 0:
             raise BadInput("budget and episodes must not be negative.")
         check_label("scope", scope)
@@ -76,6 +82,7 @@ class Memory:
 
         Give `version=hints.version` if the hints were not recalled for the first user message.
         """
+        limits.check_episode(messages, tools, scope, topic)
         clean = checked(messages)
         parts = (p for m in clean if isinstance(m.get("content"), list) for p in m["content"])
         if any(part["type"] in ("tool_use", "tool_result") for part in parts):
@@ -136,7 +143,7 @@ class Memory:
         live = self.live
         return {
             "version": live.id,
-            **self.store.episodes.counts(live.archived),
+            **self.store.episodes.counts(self.store.files.archived(live)),
             "lessons": len(live.lessons),
             "skills": len(live.skills),
             "adapters": len(live.adapters),
@@ -159,6 +166,19 @@ class Memory:
         """Go back, by default to the version before. Learning will not redo what this undoes."""
         self.store.history.rollback(None if version is None else _number(version))
         return self.live
+
+    def teach(self, lesson: str) -> str:
+        """Add a lesson of your own, live at once and pinned, and return its id."""
+        # Imported here, like `advise_on`, so that every command need not load the lessons' code.
+        from byheart.agent.teaching import teach
+
+        return teach(self.store, lesson).id
+
+    def advise(self, id: str, model: "str | Model", earlier: Sequence[object] = ()) -> "Advice":
+        """Reflect on a failed episode. `str(advice)` is prompt text for another try at its task."""
+        from byheart.agent.advising import advise_on
+
+        return advise_on(self.store, id, model, earlier)
 
     def undo(self, name: str) -> str:
         """Take one lesson, skill or adapter out for good, and return its id."""

@@ -1,20 +1,21 @@
 """The connection: SQL in, rows out, and every write inside a transaction."""
 
-import sqlite3
+import os
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, TypeVar
+from weakref import WeakSet, finalize
 
-import sqlalchemy as sql
+from byheart.errors import BadInput, StoreError
+from byheart.store.driver import Driver, Row
 
-from byheart.errors import StoreError
-from byheart.store import sqlite
-from byheart.store.migrations import MIGRATIONS
+T = TypeVar("T")
 
-PATIENCE = 120
-"""Seconds to wait for another writer."""
+FORMAT = 2
+"""The number of steps in `migrations.py`, which is slow to import and seldom needed."""
+IDLE = 8
+"""How many connections stay open between queries."""
 
 
 class _Thread(threading.local):
@@ -23,50 +24,49 @@ class _Thread(threading.local):
 
 
 class Database:
-    def __init__(self, url: sql.URL) -> None:
-        self._sqlite = url.get_backend_name() == "sqlite"
-        self._name = url.database if self._sqlite else url.render_as_string()
-        options = {"timeout": PATIENCE} if self._sqlite else {}
-        self._engine = sql.create_engine(
-            url, isolation_level="AUTOCOMMIT", connect_args=options, max_overflow=-1,
-            pool_reset_on_return=None, hide_parameters=True,
-        )  # fmt: skip
-        if self._sqlite:
-            sql.event.listen(self._engine, "connect", sqlite.prepare)
-        self._thread = _Thread()
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self.name = driver, driver.name
         self._idle: list[Any] = []
-        """SQLite's connections that are not in use. The pool is slow to lend one."""
-        # SQLite's own wait is a sleep, so threads take turns here instead.
-        self._turn = threading.Lock()
-        if self._format() != len(MIGRATIONS):
-            self._migrate()
+        self._start()
+        _OPEN.add(self)
+        finalize(self, _close, self._idle)
+
+    def upgrade(self, then: Callable[[], None]) -> None:
+        """Bring an older store to today's format, and do `then`, as one write."""
+        found = self._format()
+        self._use(self._driver.adopt)
+        if found == FORMAT:
+            return
+        from byheart.store.migrations import statements
+
+        with self.writing():
+            for number in range(self._format() + 1, FORMAT + 1):
+                for statement in statements(number, self._driver.dialect):
+                    self.rows(statement)
+                self.insert("format", {"number": number})
+            then()
 
     def rows(self, query: str, /, **values: Any) -> Sequence[Any]:
         """Run `query` and return its rows, if it has any. A list stands for `(a, b, …)`."""
-        lists = tuple(name for name, value in values.items() if isinstance(value, list))
-        if self._sqlite:
-            return self._on_driver(*sqlite.bound(query, lists, values))
-        with self._connection() as connection:
-            result = connection.execute(_statement(query, lists), values)
-            return result.all() if result.returns_rows else []
+        if self._thread.connection or query.startswith(("SELECT", "WITH")):
+            return self._use(self._driver.run, query, values)
+        with self.writing():
+            return self.rows(query, **values)
 
     def value(self, query: str, /, **values: Any) -> Any:
         """The first value of the first row, or None."""
         return next((row[0] for row in self.rows(query, **values)), None)
 
-    def insert(self, table: str, *rows: dict[str, Any]) -> None:
-        """Add rows, but for those whose key is there already."""
-        if rows and self._sqlite:
-            for statement in sqlite.insertions(table, rows):
-                self._on_driver(*statement)
-        elif rows:
-            query = f"{_insertion(table, rows[0])} ON CONFLICT DO NOTHING"
-            with self._connection() as connection:
-                connection.execute(_statement(query), rows)
+    def insert(self, table: str, *rows: Row, fresh: bool = False) -> None:
+        """Add rows, but for those whose key is there already. `fresh` promises that none is."""
+        if rows:
+            with self.writing():
+                self._use(self._driver.insert, table, rows, fresh)
 
     def create(self, table: str, /, **row: Any) -> int:
         """Add a row, and return the id that it was given."""
-        return int(self.value(f"{_insertion(table, row)} RETURNING id", **row))
+        query = f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)}) RETURNING id"
+        return int(self.value(query, **row))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -74,92 +74,120 @@ class Database:
         if self._thread.connection:
             yield
             return
-        with self._turn, self._connection() as connection:
-            self._thread.connection = connection
-            driver: Any = connection.connection.driver_connection
+        with self._turn:
+            connection, _ = self._lent(self._driver.begin)
             try:
-                self.rows("BEGIN IMMEDIATE" if self._sqlite else "BEGIN")
-                if not self._sqlite:
-                    self.rows("SELECT pg_advisory_xact_lock(hashtext('byheart'))")
+                self._thread.connection = connection
                 yield
                 self.rows("COMMIT")
             except BaseException:
-                if not connection.invalidated:
-                    driver.rollback()
+                self._discard(connection)
                 raise
             finally:
                 self._thread.connection = None
-
-    def scrub(self) -> None:
-        """Leave no trace of deleted rows in the database's files."""
-        self.rows("VACUUM" if self._sqlite else "VACUUM FULL")
-        if self._sqlite and self.value("PRAGMA wal_checkpoint(TRUNCATE)"):
-            raise StoreError(
-                f"Another program is reading {self._name}, so deleted text is still in its log. "
-                "Close that program and run the same command again."
-            )
-
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-        self._engine.dispose()
-
-    def _on_driver(self, query: str, values: Any) -> list[Any]:
-        writing, lent = self._thread.connection, None
-        try:
-            pooled = writing.connection if writing else (lent := self._lend())
-            return sqlite.rows_of(pooled.dbapi_connection.execute(query, values))
-        except sqlite3.Error as error:
-            raise self._failed(error) from error
-        finally:
-            if lent:
-                self._idle.append(lent)
-
-    def _lend(self) -> Any:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._engine.raw_connection()
-
-    def _failed(self, cause: object) -> StoreError:
-        return StoreError(f"The store {self._name} failed: {cause}")
+            self._give_back(connection)
 
     @contextmanager
-    def _connection(self) -> Iterator[sql.Connection]:
+    def alone(self, waiting: Callable[[], None]) -> Iterator[None]:
+        """Wait until no other such block runs, in any process. Writers are not held up."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._driver.alone(waiting))
+            except self._driver.error as error:
+                raise self._driver.explained(error) from None
+            yield
+
+    def scrub(self, *tables: str) -> None:
+        """Leave no trace of deleted rows in the tables' files."""
+        self._use(self._driver.scrub, tables)
+
+    def close(self) -> None:
+        _close(self._idle)
+
+    def _start(self) -> None:
+        self._thread = _Thread()
+        # SQLite's own wait is a sleep, so threads take turns here instead.
+        self._turn = threading.Lock()
+
+    def _use(self, act: Callable[..., T], *arguments: Any) -> T:
+        if not self._thread.connection:
+            connection, result = self._lent(act, *arguments)
+            self._give_back(connection)
+            return result
         try:
-            if connection := self._thread.connection:
-                yield connection
-            else:
-                with self._engine.connect() as connection:
-                    yield connection
-        except sql.exc.DBAPIError as error:
-            raise self._failed(error.orig) from error
+            return act(self._thread.connection, *arguments)
+        except (self._driver.error, UnicodeEncodeError) as error:
+            raise self._explained(error) from None
+
+    def _lent(self, act: Callable[..., T], *arguments: Any) -> tuple[Any, T]:
+        """A connection, and the result of a first act on it that may safely be done twice."""
+        while True:
+            try:
+                connection, was_idle = self._idle.pop(), True
+            except IndexError:
+                connection, was_idle = None, False
+            try:
+                connection = connection or self._driver.connect()
+                return connection, act(connection, *arguments)
+            except BaseException as error:
+                # A server that has restarted has dropped the connections that were idle.
+                stale = was_idle and self._driver.is_lost(connection)
+                if connection:
+                    self._discard(connection)
+                if not isinstance(error, self._driver.error | UnicodeEncodeError):
+                    raise
+                if not stale:
+                    raise self._explained(error) from None
+
+    def _give_back(self, connection: Any) -> None:
+        if len(self._idle) < IDLE:
+            self._idle.append(connection)
+        else:
+            connection.close()
+
+    def _discard(self, connection: Any) -> None:
+        # Closing alone leaves SQLite's transaction open for as long as a traceback has a cursor.
+        with closing(connection), suppress(self._driver.error):
+            connection.rollback()
+
+    def _explained(self, error: Exception) -> Exception:
+        if isinstance(error, UnicodeEncodeError):
+            return BadInput("A name or label holds half of a surrogate pair, which is not text.")
+        return self._driver.explained(error)
 
     def _format(self) -> int:
-        with self._connection() as connection:
-            if not sql.inspect(connection).has_table("format"):
-                return 0
-        found = int(self.value("SELECT max(number) FROM format"))
-        if found > len(MIGRATIONS):
+        if not self._use(self._driver.has_table, "format"):
+            return 0
+        found = int(self.value("SELECT max(number) FROM format") or 0)
+        if found > FORMAT:
             raise StoreError(
-                f"The store {self._name} has format {found}, and this byheart reads up to "
-                f"{len(MIGRATIONS)}. Upgrade byheart."
+                f"The store {self.name} has format {found}, and this byheart reads up to "
+                f"{FORMAT}. Upgrade byheart."
             )
         return found
 
-    def _migrate(self) -> None:
-        with self.writing():
-            done = self._format()
-            self.rows("CREATE TABLE IF NOT EXISTS format (number INTEGER)")
-            for number, migration in enumerate(MIGRATIONS[done:], done + 1):
-                migration(self._thread.connection)
-                self.insert("format", {"number": number})
+
+def _close(connections: list[Any]) -> None:
+    while True:
+        try:
+            connections.pop().close()
+        except IndexError:
+            return
 
 
-def _insertion(table: str, row: dict[str, Any]) -> str:
-    return f"INSERT INTO {table} ({', '.join(row)}) VALUES (:{', :'.join(row)})"
+_OPEN: WeakSet[Database] = WeakSet()
 
 
-@lru_cache(maxsize=256)
-def _statement(query: str, lists: tuple[str, ...] = ()) -> sql.TextClause:
-    return sql.text(query).bindparams(*(sql.bindparam(name, expanding=True) for name in lists))
+def _before_fork() -> None:
+    """Neither database allows a connection to be carried into a forked process."""
+    for database in list(_OPEN):
+        database.close()
+
+
+def _in_forked() -> None:
+    for database in _OPEN:
+        database._start()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_forked)

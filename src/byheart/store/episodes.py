@@ -1,24 +1,28 @@
 """Stored episodes. A changed episode gets a new `seq`, so readers need only ask what is newer."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from secrets import token_hex
 from typing import Any
 
 from byheart.errors import BadInput
 from byheart.experience.episode import Episode, Usage
 from byheart.gate.probes import key_of
+from byheart.store.arrivals import Arrivals
+from byheart.store.blocks import Blocks
 from byheart.store.database import Database
-from byheart.store.rows import episode_of, row_of
+from byheart.store.rows import Entry, entry_of, episode_of
 from byheart.store.tasks import Tasks
 
 BATCH = 500
+LOAD = 4 << 20
+"""Bytes of new episodes that are written as one transaction."""
 _SELECT = (
     "SELECT seq, id, topic, scope, source, version, probe, e.body, t.body AS tools "
     "FROM episodes e JOIN toolsets t ON t.digest = e.toolset"
 )
+_SIDES = {None: "TRUE", True: "probe", False: "NOT probe"}
 
 
 def place(episode: Episode, names: Sequence[str]) -> str:
@@ -27,22 +31,23 @@ def place(episode: Episode, names: Sequence[str]) -> str:
 
 
 class Episodes:
-    def __init__(self, database: Database, tasks: Tasks) -> None:
+    def __init__(self, database: Database, tasks: Tasks, blocks: Blocks) -> None:
         self._db = database
         self._tasks = tasks
+        self._blocks = blocks
         self._read: dict[int, Episode] = {}
 
     def put(self, episodes: Sequence[Episode], aliases: Mapping[str, str] | None = None) -> None:
         """Store episodes, each in place of any with its id, and other names for those ids."""
-        entries = {episode.id: (episode, *row_of(episode)) for episode in episodes}
+        entries = {episode.id: entry_of(episode) for episode in episodes}
         with self._db.writing():
             query = "DELETE FROM episodes WHERE id IN :ids RETURNING id, probe, score, body"
             for old in self._db.rows(query, ids=list(entries)):
                 # A conversation that goes on keeps its side, unless it had been only talk:
                 # else all that open with "Hello" would be one task.
                 if old.score is not None or b'"tool_calls":' in old.body:
-                    episode, row, _ = entries[old.id]
-                    self._tasks.sides(episode.dataset, [row["task"]], bool(old.probe))
+                    row, _, dataset = entries[old.id]
+                    self._tasks.sides(dataset, [row["task"]], bool(old.probe))
             self._insert(list(entries.values()))
             names = ({"name": name, "episode": id} for name, id in (aliases or {}).items())
             self._db.insert("aliases", *names)
@@ -53,23 +58,13 @@ class Episodes:
         Equal episodes in one call are separate attempts, so they are matched by number.
         """
         added = already = 0
-        seen: Counter[str] = Counter()
-        entries = ((episode, *row_of(episode)) for episode in episodes)
-        while batch := list(islice(entries, BATCH)):
+        arrivals = Arrivals(self._db)
+        for batch in _loads(map(entry_of, episodes)):
             with self._db.writing():
-                rows = self._db.rows(
-                    "SELECT id, digest FROM episodes WHERE digest IN :digests OR id IN :ids",
-                    digests=[row["digest"] for _, row, _ in batch],
-                    ids=[episode.id for episode, _, _ in batch],
-                )
-                stored, ids = Counter(row.digest for row in rows), {row.id for row in rows}
-                new = []
-                for episode, row, tools in batch:
-                    seen[row["digest"]] += 1
-                    if seen[row["digest"]] > stored[row["digest"]] and episode.id not in ids:
-                        ids.add(episode.id)
-                        new.append((episode, row, tools))
-                self._insert(new)
+                last = self._db.value("SELECT max(seq) FROM episodes") or 0
+                self._insert(new := arrivals.new(batch))
+                rows = self._db.rows("SELECT seq FROM episodes WHERE seq > :last", last=last)
+                arrivals.take(row.seq for row in rows)
             added, already = added + len(new), already + len(batch) - len(new)
         return added, already
 
@@ -128,17 +123,36 @@ class Episodes:
 
     def all(self, probe: bool | None = None) -> Iterator[Episode]:
         """Oldest first: every episode, or those of one side."""
-        for seqs in _batches(self._seqs(probe)):
-            yield from (episode for _, episode in sorted(self.at(seqs).items()))
+        # Up to the present last, so that none is met twice if it changes meanwhile.
+        last, end = 0, self._db.value("SELECT max(seq) FROM episodes") or 0
+        query = f"{_SELECT} WHERE seq > :last AND seq <= :end AND {_SIDES[probe]} ORDER BY seq"
+        while rows := self._db.rows(f"{query} LIMIT {BATCH}", last=last, end=end):
+            yield from map(episode_of, rows)
+            last = rows[-1].seq
 
     def training(self) -> list[Episode]:
         """All that a learner may read, oldest first. Each is decoded only once."""
-        seqs = self._seqs(probe=False)
+        query = "SELECT seq FROM episodes WHERE NOT probe ORDER BY seq"
+        seqs = [row.seq for row in self._db.rows(query)]
         read = {seq: self._read[seq] for seq in seqs if seq in self._read}
         for missing in _batches([seq for seq in seqs if seq not in read]):
             read |= self.at(missing)
         self._read = read
         return [read[seq] for seq in seqs if seq in read]
+
+    def newest_by_topic(self, probe: bool, count: int) -> list[list[int]]:
+        """For each topic, the last seq of each task, newest first. About `count` rows are read."""
+        topics, query = [""], "SELECT min(topic) FROM episodes WHERE topic > :last"
+        while topic := self._db.value(query, last=topics[-1]):
+            topics.append(topic)
+        query = (
+            "SELECT task, seq FROM episodes WHERE topic = :topic AND probe = :probe "
+            "ORDER BY seq DESC LIMIT :most"
+        )
+        most = count // len(topics) + 1
+        found = (self._db.rows(query, topic=t, probe=probe, most=most) for t in topics[1:])
+        seqs = (sorted(dict(rows[::-1]).values(), reverse=True) for rows in found if rows)
+        return sorted(seqs, reverse=True)
 
     def name_topics(self, topics: Mapping[str, str]) -> None:
         with self._db.writing():
@@ -148,31 +162,44 @@ class Episodes:
         self._read = {seq: e for seq, e in self._read.items() if e.id not in topics}
 
     def counts(self, archived: frozenset[str]) -> dict[str, int]:
-        rows = self._db.rows("SELECT id, probe, retrievable FROM episodes")
+        """From indexes alone, and in one query, so that they agree with each other."""
+        count, unrecalled = "SELECT count(*) FROM episodes", "WHERE NOT retrievable"
+        episodes, others, probes, stored, both = self._db.rows(
+            f"SELECT ({count}) AS a, ({count} {unrecalled}) AS b, "
+            f"({count} {unrecalled} AND probe) AS c, ({count} WHERE id IN :ids) AS d, "
+            f"({count} {unrecalled} AND id IN :ids) AS e",
+            ids=sorted(archived),
+        )[0]
+        retrievable = episodes - others - (stored - both)
         return {
-            "episodes": len(rows),
-            "retrievable": sum(bool(r.retrievable) and r.id not in archived for r in rows),
-            "archived": sum(row.id in archived for row in rows),
-            "probes": sum(row.probe for row in rows),
-        }
+            "episodes": episodes, "retrievable": retrievable, "archived": stored, "probes": probes
+        }  # fmt: skip
 
-    def _seqs(self, probe: bool | None) -> list[int]:
-        sides = [False, True] if probe is None else [probe]
-        query = "SELECT seq FROM episodes WHERE probe IN :sides ORDER BY seq"
-        return [row.seq for row in self._db.rows(query, sides=sides)]
-
-    def _insert(self, entries: Sequence[tuple[Episode, dict[str, Any], bytes]]) -> None:
+    def _insert(self, entries: Sequence[Entry]) -> None:
         by_dataset = defaultdict(list)
-        for episode, row, _ in entries:
-            by_dataset[episode.dataset].append(row)
+        for row, _, dataset in entries:
+            by_dataset[dataset].append(row)
         for dataset, rows in by_dataset.items():
             sides = self._tasks.sides(dataset, [row["task"] for row in rows])
             for row in rows:
                 row["probe"] = sides[row["task"]]
                 row["retrievable"] &= not row["probe"]
-        toolsets = {row["toolset"]: tools for _, row, tools in entries}
+        toolsets = {row["toolset"]: tools for row, tools, _ in entries}
         self._db.insert("toolsets", *({"digest": d, "body": body} for d, body in toolsets.items()))
-        self._db.insert("episodes", *(row for _, row, _ in entries))
+        self._db.insert("episodes", *(row for row, _, _ in entries), fresh=True)
+        self._blocks.follow(row for row, _, _ in entries)
+
+
+def _loads(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    load, size = [], 0
+    for entry in entries:
+        load.append(entry)
+        size += len(entry.row["body"]) + 1_000
+        if size > LOAD:
+            yield load
+            load, size = [], 0
+    if load:
+        yield load
 
 
 def _batches(seqs: list[int]) -> Iterator[list[int]]:

@@ -13,6 +13,10 @@ RUN = "run "
 """Starts the name of a note that belongs to an episode, and lasts as long as an alias so named."""
 _UNFINISHED = "forgetting"
 """A note that stands until the files are clean, so that the same command can finish the job."""
+_TABLES = (
+    *("episodes", "toolsets", "aliases", "blocks", "postings"),
+    *("items", "holds", "events", "verdicts", "notes"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +46,15 @@ def forget(store: Store, scope: str | None, episode: str | None) -> Forgotten:
         column, value = ("id", one.id) if one else ("scope", scope)
         query = f"DELETE FROM episodes WHERE {column} = :value RETURNING id"
         ids = {row.id for row in db.rows(query, value=value)}
-        db.rows("DELETE FROM aliases WHERE episode NOT IN (SELECT id FROM episodes)")
+        db.rows("DELETE FROM aliases WHERE episode IN :ids", ids=list(ids))
         db.rows(
-            "DELETE FROM notes WHERE name LIKE :runs AND name NOT IN (SELECT name FROM aliases)",
+            "DELETE FROM notes WHERE name LIKE :runs "
+            "AND NOT EXISTS (SELECT 1 FROM aliases WHERE aliases.name = notes.name)",
             runs=f"{RUN}%",
         )
-        db.rows("DELETE FROM toolsets WHERE digest NOT IN (SELECT toolset FROM episodes)")
+        db.rows("DELETE FROM toolsets WHERE digest NOT IN (SELECT DISTINCT toolset FROM episodes)")
+        if ids:
+            store.blocks.forget(one.scope if one else scope)
 
         items = store.items.all()
         retired = {d: item.id for d, item in items.items() if not ids.isdisjoint(item.episodes)}
@@ -83,7 +90,7 @@ def _loosen_holds(store: Store, retired: list[str]) -> None:
     db.rows("UPDATE holds SET digest = NULL WHERE digest IN :digests", digests=retired)
     db.rows(
         "DELETE FROM holds WHERE item LIKE 'adapter%' AND digest IS NULL "
-        "AND substr(item, 9) NOT IN (SELECT topic FROM episodes WHERE topic IS NOT NULL)"
+        "AND substr(item, 9) NOT IN (SELECT DISTINCT topic FROM episodes WHERE topic IS NOT NULL)"
     )
 
 
@@ -93,5 +100,5 @@ def _clean_files(store: Store) -> None:
         store.files.keep_only({adapter.folder for adapter in adapters})
         (store.folder / "reports" / "report.html").unlink(missing_ok=True)
     finally:
-        store.db.scrub()
+        store.db.scrub(*_TABLES)
     store.keep(_UNFINISHED, None)

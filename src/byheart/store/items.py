@@ -19,8 +19,9 @@ class Items:
     def put(self, items: Iterable[Item]) -> list[str]:
         """Store items and return their digests."""
         items = list(items)
-        sources = {id for item in items for id in item.episodes}
-        if sources and sources - {row.id for row in self._db.rows("SELECT id FROM episodes")}:
+        sources = list({id for item in items for id in item.episodes})
+        query = "SELECT count(*) FROM episodes WHERE id IN :ids"
+        if sources and self._db.value(query, ids=sources) < len(sources):
             raise BadInput("An episode was forgotten while it was being learned from. Learn again.")
         bodies = [item.model_dump_json() for item in items]
         digests = [sha256(body.encode()).hexdigest()[:32] for body in bodies]

@@ -1,14 +1,15 @@
 """The schema, as numbered steps. A step that has been released is never edited."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sqlalchemy as sql
-from sqlalchemy import Boolean, Double, Integer, LargeBinary, Text
+from sqlalchemy import BigInteger, Boolean, Double, Integer, LargeBinary, Text
 
 
-def _first(connection: sql.Connection) -> None:
+def _first(dialect: str) -> Iterator[str]:
     schema = sql.MetaData()
+    sql.Table("format", schema, sql.Column("number", Integer))
 
     def table(name: str, key: str, /, *indexes: tuple[str, ...], **columns: Any) -> None:
         # Ids only ever rise, also after the last row is deleted: readers ask for what is newer.
@@ -46,8 +47,45 @@ def _first(connection: sql.Connection) -> None:
     )  # fmt: skip
     table("pairs", "id", ("verdict",), id=Integer, verdict=Integer, body=Text)
     table("notes", "name", name=Text, body=Text)
-    schema.create_all(connection)
+    yield from _created(schema, dialect)
 
 
-MIGRATIONS: list[Callable[[sql.Connection], None]] = [_first]
+def _second(dialect: str) -> Iterator[str]:
+    """Indexes for a large store, and sealed blocks of the search index."""
+    if dialect == "postgresql":
+        # Each turn of a conversation takes a new seq, and names are searched by their start.
+        yield "ALTER TABLE episodes ALTER seq TYPE bigint"
+        yield "ALTER SEQUENCE episodes_seq_seq AS bigint"
+        yield 'ALTER TABLE aliases ALTER name TYPE text COLLATE "C"'
+    yield "CREATE INDEX episodes_unrecalled ON episodes (id, probe) WHERE NOT retrievable"
+    yield "CREATE INDEX episodes_task_scope ON episodes (task, coalesce(scope, ''), seq)"
+    yield "CREATE INDEX episodes_topic ON episodes (topic, probe, seq)"
+    schema, wide = sql.MetaData(), BigInteger().with_variant(Integer, "sqlite")
+    sql.Table(
+        "blocks", schema, sql.Column("id", Integer, primary_key=True), sql.Column("scope", Text),
+        sql.Column("last", wide), sql.Column("seqs", LargeBinary),
+        sql.Column("lengths", LargeBinary), sql.Index("blocks_scope_id", "scope", "id"),
+        sqlite_autoincrement=True,
+    )  # fmt: skip
+    sql.Table(
+        "postings", schema, sql.Column("key", wide, primary_key=True, autoincrement=False),
+        sql.Column("places", LargeBinary),
+    )  # fmt: skip
+    yield from _created(schema, dialect)
+
+
+MIGRATIONS: list[Callable[[str], Iterator[str]]] = [_first, _second]
 """A store's format is the number of these that it has been through."""
+
+
+def statements(number: int, dialect: str) -> Iterator[str]:
+    """The SQL that takes a store to the format `number` from the one before."""
+    return MIGRATIONS[number - 1](dialect)
+
+
+def _created(schema: sql.MetaData, dialect: str) -> Iterator[str]:
+    speaker = sql.make_url(f"{dialect}://").get_dialect()()
+    for table in schema.tables.values():
+        yield str(sql.schema.CreateTable(table).compile(dialect=speaker))
+        for index in table.indexes:
+            yield str(sql.schema.CreateIndex(index).compile(dialect=speaker))

@@ -1,30 +1,37 @@
 """An episode as a row, and back. Credentials are masked on the way in."""
 
 import json
+import marshal
 from functools import lru_cache
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
+from byheart import limits
 from byheart.errors import BadInput
-from byheart.experience.credentials import mask
+from byheart.experience.credentials import mask_bytes
 from byheart.experience.episode import Episode, State, Usage
-from byheart.experience.messages import user_text
+from byheart.experience.messages import Message, user_text
 from byheart.experience.retrieval import terms_of
 from byheart.gate.probes import key_of
 from byheart.store.quick_json import decoded
 
-MEGABYTES = 64
-"""The largest episode."""
 _DETAILS = ("success", "reward", "correction", "task_id", "dataset", "route", "metrics", "created")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
-def row_of(episode: Episode) -> tuple[dict[str, Any], bytes]:
-    """The episode's columns but for `probe`, and its tools, which many episodes share."""
+class Entry(NamedTuple):
+    row: dict[str, Any]
+    """An episode's columns, but for `probe`."""
+    tools: bytes
+    """Which many episodes share."""
+    dataset: str
+
+
+def entry_of(episode: Episode) -> Entry:
     details = {name: getattr(episode, name) for name in _DETAILS}
     usage = episode.usage
     details["usage"] = (usage.model_calls, usage.input_tokens, usage.output_tokens)
-    messages, tools = _masked(_json(episode.messages)), _masked_tools(_json(episode.tools))
+    messages, (tools, toolset) = _messages(episode.messages), _repeated(episode.tools)
     changes = _json(list(map(_change, [{}, *episode.states], episode.states))).encode()
     identity = _json([episode.score, episode.success, episode.task_id, episode.scope]).encode()
     row = {
@@ -37,11 +44,11 @@ def row_of(episode: Episode) -> tuple[dict[str, Any], bytes]:
         "score": episode.score,
         "version": episode.version,
         "digest": sha256(messages + tools + identity).hexdigest()[:32],
-        "toolset": sha256(tools).hexdigest()[:32],
+        "toolset": toolset,
         "terms": terms_of(user_text(episode.messages)),
         "body": b"[%b,%b,%b]" % (messages, changes, _masked(_json(details))),
     }
-    return row, tools
+    return Entry(row, tools, episode.dataset)
 
 
 def episode_of(row: Any) -> Episode:
@@ -82,10 +89,36 @@ def _json(value: Any) -> str:
 
 
 def _masked(text: str) -> bytes:
-    if len(text) > MEGABYTES << 20:
-        raise BadInput(f"An episode may be at most {MEGABYTES} MB.")
-    return mask(text).encode(errors="surrogatepass")
+    limits.check_length("an episode", len(text), limits.EPISODE)
+    return mask_bytes(text.encode(errors="surrogatepass"))
 
 
-_masked_tools = lru_cache(maxsize=16)(_masked)
+def _messages(messages: list[Message]) -> bytes:
+    if len(messages) < 2 or messages[0]["role"] != "system":
+        return _masked(_json(messages))
+    system, rest = _repeated(messages[0])[0], _json(messages[1:])
+    limits.check_length("an episode", len(system) + len(rest), limits.EPISODE)
+    return b"[%b,%b" % (system, _masked(rest)[1:])
+
+
+def _repeated(value: Any) -> tuple[bytes, str]:
+    """The masked JSON, and its digest, of what most episodes repeat: tools, or a system prompt."""
+    try:
+        # The cheapest key that tells apart all that JSON does, and `value` may be changed later.
+        key = marshal.dumps(value, 2)
+    except ValueError:
+        return _digested(value)
+    return _remembered(key) if len(key) < limits.MB else _digested(value)
+
+
+@lru_cache(maxsize=16)
+def _remembered(key: bytes) -> tuple[bytes, str]:
+    return _digested(marshal.loads(key))
+
+
+def _digested(value: Any) -> tuple[bytes, str]:
+    data = _masked(_json(value))
+    return data, sha256(data).hexdigest()[:32]
+
+
 _tools_of = lru_cache(maxsize=16)(decoded)

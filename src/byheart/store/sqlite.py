@@ -1,51 +1,130 @@
-"""Queries on SQLite's own driver. The toolkit takes several times as long as a small query."""
+"""The store in one SQLite file, in WAL mode."""
 
 import json
 import re
 import sqlite3
 import time
-from collections import namedtuple
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
+
+from byheart.errors import StoreError
+from byheart.store import driver
+from byheart.store.driver import Row, row_type
 
 ROWS = 500
 """Of one INSERT, which keeps it under SQLite's limit on values."""
+NAP = 0.05
+"""Seconds of one wait inside SQLite. Longer ones ignore Ctrl-C, and seldom look for their turn."""
 
 
-def prepare(connection: sqlite3.Connection, record: object) -> None:
-    # When several programs make a store at once, this is refused without the usual wait.
-    for tries_left in reversed(range(100)):
+class SQLite:
+    dialect = "sqlite"
+    error: type[Exception] = sqlite3.Error
+
+    def __init__(self, file: Path) -> None:
+        self.name = str(file)
+
+    def connect(self) -> sqlite3.Connection:
+        connection = _connection(self.name)
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
-            break
+            _executed(connection, "PRAGMA synchronous = NORMAL")
+            _executed(connection, "PRAGMA cache_size = -16000")
+            # Else the log keeps the size of the largest write for good.
+            _executed(connection, f"PRAGMA journal_size_limit = {64 << 20}")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def run(self, connection: sqlite3.Connection, query: str, values: Row) -> list[Any]:
+        # Each list is one JSON value, so that one compiled statement serves any length.
+        if lists := tuple(name for name, value in values.items() if isinstance(value, list)):
+            query, values = _with_lists(query, lists), values | {n: _json(values[n]) for n in lists}
+        cursor = _executed(connection, query, values)
+        rows = cursor.fetchall()
+        return rows and list(map(_row_type(cursor.description)._make, rows))
+
+    def insert(
+        self, connection: sqlite3.Connection, table: str, rows: Sequence[Row], fresh: bool
+    ) -> None:
+        # Many rows to a statement: the driver gives up the interpreter's lock at each one.
+        columns = list(rows[0])
+        head, marks = f"INSERT INTO {table} ({', '.join(columns)})", ",".join("?" * len(columns))
+        for start in range(0, len(rows), ROWS):
+            some = rows[start : start + ROWS]
+            query = f"{head} VALUES {','.join([f'({marks})'] * len(some))} ON CONFLICT DO NOTHING"
+            connection.execute(query, [row[name] for row in some for name in columns])
+
+    def begin(self, connection: sqlite3.Connection) -> None:
+        _executed(connection, "BEGIN IMMEDIATE")
+
+    def is_lost(self, connection: sqlite3.Connection) -> bool:
+        return False
+
+    def has_table(self, connection: sqlite3.Connection, name: str) -> bool:
+        query = "SELECT 1 FROM sqlite_master WHERE name = :name"
+        return bool(self.run(connection, query, {"name": name}))
+
+    def adopt(self, connection: sqlite3.Connection) -> None:
+        _executed(connection, "PRAGMA journal_mode = WAL").fetchall()
+
+    def scrub(self, connection: sqlite3.Connection, tables: Sequence[str]) -> None:
+        _executed(connection, "VACUUM")
+        deadline = time.monotonic() + driver.PATIENCE
+        while _executed(connection, "PRAGMA wal_checkpoint(TRUNCATE)").fetchall()[0][0]:
+            if time.monotonic() > deadline:
+                raise StoreError(
+                    f"Another program is reading {self.name}, so deleted text is still in its log. "
+                    "Close that program and run the same command again."
+                )
+            time.sleep(NAP)
+
+    @contextmanager
+    def alone(self, waiting: Callable[[], None]) -> Iterator[None]:
+        # An empty database, since SQLite knows how to lock a file on every system.
+        with closing(_connection(f"{self.name}-lock")) as lock:
+            try:
+                lock.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if not _is_busy(error):
+                    raise
+                waiting()
+                _executed(lock, "BEGIN IMMEDIATE", forever=True)
+            yield
+
+    def explained(self, error: Exception) -> Exception:
+        if _is_busy(error):
+            return StoreError(driver.busy(self.name))
+        hint = ""
+        if getattr(error, "sqlite_errorcode", 0) & 255 == sqlite3.SQLITE_IOERR:
+            hint = " (is the disk full?)"
+        return StoreError(f"The store {self.name} failed: {error}{hint}")
+
+
+def _connection(file: str) -> sqlite3.Connection:
+    return sqlite3.connect(file, timeout=NAP, isolation_level=None, check_same_thread=False)
+
+
+def _executed(
+    connection: sqlite3.Connection, query: str, values: Any = (), forever: bool = False
+) -> sqlite3.Cursor:
+    began = time.monotonic()
+    while True:
+        try:
+            return connection.execute(query, values)
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not tries_left:
+            if not _is_busy(error) or (time.monotonic() - began > driver.PATIENCE and not forever):
                 raise
-            time.sleep(0.05)
-    connection.execute("PRAGMA synchronous = NORMAL")
+            # Some refusals come without SQLite's own wait.
+            time.sleep(0.001)
 
 
-def bound(query: str, lists: tuple[str, ...], values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """Each list as one JSON value, so that one compiled statement serves any length."""
-    if not lists:
-        return query, values
-    return _with_lists(query, lists), values | {name: _json(values[name]) for name in lists}
-
-
-def insertions(table: str, rows: Sequence[dict[str, Any]]) -> Iterator[tuple[str, list[Any]]]:
-    """Many rows to a statement: the driver gives up the interpreter's lock at each one."""
-    columns = list(rows[0])
-    marks = f"({','.join('?' * len(columns))})"
-    for start in range(0, len(rows), ROWS):
-        some = rows[start : start + ROWS]
-        query = f"INSERT INTO {table} ({', '.join(columns)}) VALUES {','.join([marks] * len(some))}"
-        yield f"{query} ON CONFLICT DO NOTHING", [row[name] for row in some for name in columns]
-
-
-def rows_of(cursor: sqlite3.Cursor) -> list[Any]:
-    rows = cursor.fetchall()
-    return rows and list(map(_row_type(cursor.description)._make, rows))
+def _is_busy(error: Exception) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 255
+    return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)
 
 
 _json = json.JSONEncoder(ensure_ascii=False).encode
@@ -57,5 +136,5 @@ def _with_lists(query: str, lists: tuple[str, ...]) -> str:
 
 
 @lru_cache(maxsize=256)
-def _row_type(columns: tuple[tuple[Any, ...], ...]) -> Any:
-    return namedtuple("Row", [column[0] for column in columns], rename=True)
+def _row_type(description: tuple[tuple[Any, ...], ...]) -> Any:
+    return row_type(tuple(column[0] for column in description))

@@ -29,6 +29,7 @@ class Tasks:
                 self._db.insert(
                     "tasks",
                     *({"key": k, "dataset": dataset, "probe": sides[k], "uses": 0} for k in new),
+                    fresh=True,
                 )
         return sides
 
@@ -37,13 +38,13 @@ class Tasks:
         said = [text_of(message) for message in episode.messages if message["role"] == "user"]
         if episode.task_id is None and len(said) > 1:
             ends = range(max(len(said) - TURNS, 1), len(said))
-            for row in self._db.rows(
-                "SELECT probe FROM episodes WHERE task IN :keys AND coalesce(scope, '') = :scope "
-                "ORDER BY seq DESC LIMIT 1",
-                keys=[text_key("\n".join(said[:end])) for end in ends],
-                scope=episode.scope or "",
-            ):
-                self.sides(episode.dataset, [key_of(episode)], bool(row.probe))
+            query = (
+                "SELECT seq, probe FROM episodes WHERE task = :key "
+                "AND coalesce(scope, '') = :scope ORDER BY seq DESC LIMIT 1"
+            )
+            keys, scope = [text_key("\n".join(said[:end])) for end in ends], episode.scope or ""
+            if rows := [row for key in keys for row in self._db.rows(query, key=key, scope=scope)]:
+                self.sides(episode.dataset, [key_of(episode)], bool(max(rows).probe))
 
     def uses(self) -> dict[str, int]:
         """By key, how many drafts each probe has judged, if any."""
