@@ -8,6 +8,7 @@ import json
 import re
 from contextlib import contextmanager
 from itertools import count
+from random import Random
 from unittest.mock import patch
 
 from byheart import Outcome, Task
@@ -45,9 +46,10 @@ class Sorting:
 
     def tasks(self, split, seed):
         for number in count(10**6 * (2 * seed + (split == "test"))):
+            town = Random(number // TOWNS).sample(range(TOWNS), TOWNS)[number % TOWNS]
             for goods in self.topics:
-                request = f"Sort {goods} for town {number % TOWNS}, slip {number}"
-                yield Task(f"{goods}-{number}", request, goods, data=number % TOWNS)
+                request = f"Sort {goods} for town {town}, slip {number}"
+                yield Task(f"{goods}-{number}", request, goods, data=town)
 
     def start(self, task):
         self.started += 1

@@ -103,6 +103,13 @@ def test_a_shift_late_in_a_round_is_trained_and_released_within_it(memory, pupil
     assert score(env) == 1
 
 
+def test_a_damaged_adapter_is_trained_again(memory, learn, score):
+    learn(env := Sorting())
+    (memory.store.files.path(memory.live.adapters["letters"].folder) / "table.json").unlink()
+    learn(env, episodes=0)
+    assert score(env) == 1
+
+
 def test_a_pinned_topic_stays_though_it_fell(memory, learn):
     learn(env := Sorting())
     memory.pin("letters")

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from byheart import Agent
 from byheart.experience.episode import Episode
 from byheart.experience.messages import transcript
 from byheart.gate.versions import Version
@@ -68,3 +69,45 @@ def test_no_scope_s_text_is_trained_on(study, trained):
     next(WeightsLearner().drafts(replace(study, episodes=lambda: seen)))
     text = transcript(trained[0][0]).casefold()
     assert "write to" in text and "quillon" not in text and "vex" not in text
+
+
+def test_a_topic_that_gave_no_sample_is_not_released(study, trained):
+    asked, said = chat("Do c")
+    silent = [[asked], [asked, said | {"weight": 0}], [asked, said | {"content": " "}]]
+    seen = [Episode(talk, success=True, topic="c", source="teacher") for talk in silent]
+    drafts = WeightsLearner().drafts(replace(study, episodes=lambda: study.episodes() + seen))
+    assert {draft.topic for draft in drafts} == {"a", "b"}
+    assert list(map(len, trained)) == [4]
+
+
+def test_another_history_or_number_of_epochs_trains_from_the_base(study, monkeypatch):
+    runs = []
+    monkeypatch.setattr(learner, "train", lambda *_, **given: runs.append(given))
+    first = next(WeightsLearner().drafts(study)).put
+    again = WeightsLearner(earlier=lambda: first)
+    assert next(again.drafts(study)).put == first
+    next(again.drafts(replace(study, history=1)))
+    next(replace(again, epochs=3).drafts(study))
+    found = [(run["history"], run["epochs"], run["start"]) for run in runs]
+    assert found == [(None, 2, None), (1, 2, None), (None, 3, None)]
+
+
+def test_a_real_network_goes_on_from_its_last_adapter(memory, tmp_path):
+    from tests.models.tiny import tiny_model
+
+    load_file = pytest.importorskip("safetensors.numpy").load_file
+    agent = Agent(model=tiny_model(tmp_path / "model"), memory=memory)
+    for number in range(4):
+        memory.store.episodes.put(episodes("a", 1, source="teacher", task_id=str(number)))
+        if number % 2:
+            agent.learn(forms="weights", epochs=1, seed=number)
+    first, second = (verdict.changes["adapter:a"] for verdict in memory.verdicts())
+    assert (len(first.episodes), len(second.episodes)) == (2, 4)
+    old, new = (
+        load_file(memory.store.files.path(adapter.folder) / "adapter_model.safetensors")
+        for adapter in (first, second)
+    )
+    # Another seed would have drawn these factors anew.
+    assert all(
+        0 < abs(new[k] - old[k]).max() < 0.01 for k in old if "layers.0.mlp" in k and "_A" in k
+    )

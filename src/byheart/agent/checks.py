@@ -6,18 +6,20 @@ changed. On the other tasks the adapter is scored anew.
 """
 
 import time
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
+from statistics import fmean
 from typing import Any
 
 from byheart.agent.course import Course
 from byheart.agent.examiners import Examiner, Playing, Recorded
 from byheart.agent.recall import topic_of
 from byheart.agent.tasks import PATIENCE, to_practise
-from byheart.agent.watch import probe_scores, reopen, reopened_at, verdicts_on
+from byheart.agent.watch import is_suspect, probe_scores, reopen, reopened_at, verdicts_on
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment
 from byheart.errors import ToolError
@@ -27,6 +29,8 @@ from byheart.gate.drift import is_lower
 from byheart.gate.probes import text_key
 from byheart.gate.versions import Adapter
 
+REST = 15
+"""A topic's episodes after one check in practice, before there may be another."""
 CATCH_UP = 30
 """The tasks of a reopened topic that are practised before it is trained again."""
 
@@ -42,24 +46,46 @@ class Check:
     reopened: bool
 
 
-def check_released(course: Course) -> Iterator[Check]:
-    store, plan = course.store, course.plan
-    released = [adapter for adapter in store.versions.live.adapters.values() if adapter.archived]
-    for adapter in released if plan.checks else ():
-        env = plan.env
+class Checks:
+    def __init__(self, course: Course) -> None:
+        self._course, self._store = course, course.store
+        self._rest: Counter[str | None] = Counter()
+
+    def of_all(self) -> Iterator[Check]:
+        for adapter in self._store.versions.live.adapters.values():
+            yield from self._of(adapter)
+
+    def after(self, episode: Episode) -> Iterator[Check]:
+        """A run of failures in practice has the world asked, long before it could prove a fall."""
+        adapter = self._store.versions.live.adapters.get(episode.topic or "")
+        if adapter and episode.route == "adapter":
+            self._rest[episode.topic] -= 1
+            if self._rest[episode.topic] < 0 and is_suspect(self._store, adapter):
+                self._rest[episode.topic] = REST
+                yield from self._of(adapter)
+
+    def _of(self, adapter: Adapter) -> Iterator[Check]:
+        course, store, plan, env = (
+            self._course,
+            self._store,
+            self._course.plan,
+            self._course.plan.env,
+        )
+        if not (plan.checks and adapter.archived and store.files.whole(adapter.folder)):
+            return
         count, scores = _in_world(course, env, adapter) if env else _on_logs(course, adapter)
-        known = probe_scores(verdicts_on(store, adapter)) if scores else []
-        if count:
-            # A release by hand has no probes; the episodes that it replaced all scored 1.
-            known = known or [1.0] * count
-            fall = (len(scores) * sum(known) / len(known) - sum(scores)) / count
-            # Half of the margin, since the tasks are only a sample.
-            fell = fall > plan.margin / 2 and is_lower(scores, known)
-            reopened = fell and reopen(store, adapter, time.time())
-            if fell:
-                what = "is reopened" if reopened else "stays, as it is pinned"
-                course.player.progress.note(f"{adapter.topic} fell by {fall:.2f}, and {what}.")
-            yield Check(adapter.topic, count, len(scores), fall, reopened)
+        if not count:
+            return
+        # A release by hand has no probes; the episodes that it replaced all scored 1.
+        known = (scores and probe_scores(verdicts_on(store, adapter))) or [1.0] * count
+        fall = (len(scores) * fmean(known) - sum(scores)) / count
+        # Half of the margin, since the tasks are only a sample.
+        fell = fall > plan.margin / 2 and is_lower(scores, known)
+        reopened = fell and reopen(store, adapter, time.time())
+        if fell:
+            what = "is reopened" if reopened else "stays, as it is pinned"
+            course.player.progress.note(f"{adapter.topic} fell by {fall:.2f}, and {what}.")
+        yield Check(adapter.topic, count, len(scores), fall, reopened)
 
 
 def to_catch_up(course: Course, most: int) -> list[Task]:

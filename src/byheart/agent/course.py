@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
+from byheart.agent.kit import Kit
 from byheart.agent.plan import Plan
 from byheart.agent.replies import Replies
 from byheart.agent.routes import Player
 from byheart.agent.teaching import cap_in
 from byheart.agent.watch import watch
-from byheart.agent.workers import Executor, Kit
+from byheart.agent.workers import Executor
 from byheart.errors import BadInput
 from byheart.experience.episode import Episode
 from byheart.experience.topics import OTHER, find_topics

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from byheart.agent.checks import Check, check_released, to_catch_up
+from byheart.agent.checks import Check, Checks, to_catch_up
 from byheart.agent.course import Course
 from byheart.agent.gatekeeper import Gatekeeper
 from byheart.agent.plan import Plan
@@ -29,7 +29,7 @@ class Learned:
     teaching: dict[str, Teaching] = field(default_factory=dict)
     """What the demonstrations cost, by `teacher` or `skills`."""
     checks: list[Check] = field(default_factory=list)
-    """Of the topics that were released when a round began."""
+    """Of the released topics: when a round began, and when one seemed to fall."""
 
 
 def learn(player: Player, plan: Plan) -> Learned:
@@ -48,7 +48,7 @@ def learn(player: Player, plan: Plan) -> Learned:
 
 def _round(course: Course, learned: Learned) -> None:
     if not course.begun:
-        learned.checks += check_released(course)
+        learned.checks += Checks(course).of_all()
     gate = Gatekeeper(course)
     for learner in course.learners_left():
         _practise(course, learner, learned)
@@ -59,9 +59,11 @@ def _round(course: Course, learned: Learned) -> None:
 
 
 def _practise(course: Course, learner: Learner, learned: Learned) -> None:
-    practice, played = Practice(course), list[Episode]()
+    practice, checks, played = Practice(course), Checks(course), list[Episode]()
     try:
-        played += practice.episodes(learner)
+        for episode in practice.episodes(learner):
+            played.append(episode)
+            learned.checks += checks.after(episode)
         if learner.form == "weights" and (tasks := to_catch_up(course, course.practised)):
             played += practice.episodes(learner, tasks)
     finally:

@@ -41,11 +41,19 @@ def hints_for(
 
 
 def recall(
-    store: Store, version: Version, request: str, scope: str | None, **options: Any
+    store: Store,
+    version: Version,
+    request: str,
+    scope: str | None,
+    messages: Sequence[Message] = (),
+    **options: Any,
 ) -> Hints:
-    """The hints and any released adapter, for an agent that does its own routing."""
+    """The hints and any released adapter, for an agent that does its own routing.
+
+    Given the conversation's `messages` so far, the adapter is the one for its next step.
+    """
     hints = hints_for(store, version, request, scope, **options)
-    adapter = adapter_for(store, version, request, None)
+    adapter = adapter_for(store, version, messages or request, None)
     return replace(hints, adapter=adapter) if adapter and adapter.archived else hints
 
 

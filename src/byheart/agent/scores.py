@@ -14,7 +14,8 @@ from byheart.gate.versions import Adapter, Version
 from byheart.models.base import Prompt
 
 Result = dict[str, float]
-"""One task's metrics and `COSTS`."""
+"""One task's metrics, its `COSTS`, and `GIVEN_UP`."""
+GIVEN_UP = "given up"
 COSTS = ("model_calls", "input_tokens", "output_tokens", "seconds")
 
 
@@ -30,10 +31,10 @@ class Arm:
 class Scores:
     def __init__(
         self, player: Player, env: Environment, version: Version, tasks: Sequence[Task],
-        split: str, workers: int = 1, afresh: bool = False,
+        split: str, workers: int = 1, afresh: bool = False, cluster: str | None = None,
     ) -> None:  # fmt: skip
         self.player, self.version, self.tasks = player, version, tasks
-        self._env, self._workers, self._afresh = env, workers, afresh
+        self._env, self._where, self._afresh = env, (workers, cluster), afresh
         model = player.model and player.model.name
         self._setting = (env.name, split, model, player.instructions, player.tactics)
         stored = player.store.db.rows("SELECT count(*), max(seq) FROM episodes")[0]
@@ -73,14 +74,14 @@ class Scores:
             player.model.complete(Prompt([{"role": "user", "content": "Hello"}], max_tokens=1))
         label, last = f"Scoring the route {arm.route or 'live'}", time.perf_counter()
         player.progress.step(label, 0, len(tasks))
-        with closing(played(player, self._env, tasks, version, arm.route, self._workers)) as all:
+        with closing(played(player, self._env, tasks, version, arm.route, *self._where)) as all:
             for done, (name, one) in enumerate(zip(named, all, strict=True), 1):
                 # Tasks may run side by side, so each is given the time since the one before.
                 seconds, last = time.perf_counter() - last, time.perf_counter()
                 score = one.outcome.score
                 result = {"score": score, "success": float(score == 1), **one.outcome.metrics}
                 result |= zip(COSTS, (*astuple(one.usage), seconds), strict=True)
-                player.store.keep(name, result)
+                player.store.keep(name, result | {GIVEN_UP: float(bool(one.fault))})
                 self._seen.add(name)
                 player.progress.step(label, done, len(tasks))
 

@@ -9,7 +9,7 @@ import numpy as np
 from byheart.agent.intervals import wilson
 from byheart.agent.pilots import pilot_of
 from byheart.agent.recall import adapter_for
-from byheart.agent.scores import COSTS, Arm, Result, Scores
+from byheart.agent.scores import COSTS, GIVEN_UP, Arm, Result, Scores
 from byheart.envs.base import Environment
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
@@ -79,7 +79,7 @@ class Tables:
         of, archived = self._scores.of, len(self._version.archived)
         match name:
             case "live" | "full":
-                return _Scored(of(self._live), archived)
+                return _Scored(self._as_live(), archived)
             case "no-training":
                 return self._scored("retrieval")
             case "adapter" | "at-once" | "retrieval-never":
@@ -94,6 +94,12 @@ class Tables:
             case "mastery-only":
                 return self._by_mastery()
         return _Scored(of(lambda task: Arm(name)))
+
+    def _as_live(self) -> list[Result]:
+        """Where an adapter is given up on, the model goes on; so those tasks are played anew."""
+        tried = zip(self._scores.tasks, self._scores.of(self._live), strict=True)
+        arms = {t.id: Arm(None) for t, r in tried if r.get(GIVEN_UP) and self._live(t).adapter}
+        return self._scores.of(lambda task: arms.get(task.id) or self._live(task))
 
     def _live(self, task: Task) -> Arm:
         """What `eval` would take. Where that is some other row's arm, the result is shared."""
@@ -155,7 +161,7 @@ def _row(name: str, scored: _Scored, first: list[Result], kept: int) -> Row:
         return np.array([result.get(key, 0) for result in results], float)
 
     keys = dict.fromkeys(key for result in scored.results for key in result)
-    own = {key: column(scored.results, key) for key in keys}
+    own = {key: column(scored.results, key) for key in keys if key != GIVEN_UP}
     costs = {key: float(own.pop(key).mean()) for key in COSTS}
     metrics = {key: _estimate(values, rate=True) for key, values in own.items()}
     paired = {} if scored.results is first else own

@@ -12,7 +12,7 @@ from byheart.experience.episode import Episode, Usage
 from byheart.learner import Policy
 from byheart.models.base import Model
 from byheart.models.load import KINDS, load_model
-from byheart.weights.admission import is_taught
+from byheart.weights.admission import is_demonstration
 
 
 @dataclass
@@ -46,7 +46,7 @@ def count_teaching(
     teaching: dict[str, Teaching], episodes: Iterable[Episode], seconds: Mapping[str | None, float]
 ) -> None:
     """Add a practice's demonstrations, under `teacher` or `skills`. `seconds` is by route."""
-    for episode in filter(is_taught, episodes):
+    for episode in filter(is_demonstration, episodes):
         cost = teaching.setdefault(str(episode.route), Teaching())
         cost.episodes += 1
         cost.successes += bool(episode.success)

@@ -1,7 +1,7 @@
 """The drift watch: a topic whose adapter begins to fail goes back to the model and retrieval."""
 
 from byheart.experience.episode import Episode
-from byheart.gate.drift import WINDOW, has_fallen
+from byheart.gate.drift import SUSPICION, WINDOW, has_fallen
 from byheart.gate.probes import text_key
 from byheart.gate.verdicts import Verdict
 from byheart.gate.versions import Adapter
@@ -28,6 +28,12 @@ def watch(store: Store, episode: Episode) -> None:
         store.keep(_note(adapter), (total, count, recent))
         if has_fallen(list(recent.values()), total, count):
             reopen(store, adapter, episode.created)
+
+
+def is_suspect(store: Store, adapter: Adapter) -> bool:
+    """Whether its outcomes may have fallen, though not yet clearly."""
+    total, count, recent = store.note(_note(adapter), (0, 0, {}))
+    return has_fallen(list(recent.values()), total, count, SUSPICION)
 
 
 def reopen(store: Store, adapter: Adapter, since: float) -> bool:

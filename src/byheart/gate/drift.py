@@ -7,11 +7,15 @@ WINDOW = 100
 """A fall is looked for among the latest so many scores."""
 THRESHOLD = 10.0
 """Set so that under 5% of steady runs of 1,000 episodes raise an alarm."""
+SUSPICION = 4.0
+"""From here on a fall is worth looking into, where the world can be asked."""
 ONE_LOOK = 3.0
-"""The same for one comparison, which chance then passes less than once in a hundred times."""
+"""The threshold for one comparison, which chance then passes less than once in a hundred times."""
 
 
-def has_fallen(recent: Sequence[float], earlier_sum: float, earlier_count: int) -> bool:
+def has_fallen(
+    recent: Sequence[float], earlier_sum: float, earlier_count: int, threshold: float = THRESHOLD
+) -> bool:
     """Whether some tail of `recent` is too far below all that came before it."""
     count, total = earlier_count + len(recent), earlier_sum + sum(recent)
     steady, tail = _likelihood(total, count), 0.0
@@ -19,7 +23,7 @@ def has_fallen(recent: Sequence[float], earlier_sum: float, earlier_count: int) 
         tail += score
         if length < count and tail / length < total / count:
             changed = _likelihood(tail, length) + _likelihood(total - tail, count - length)
-            if changed - steady > THRESHOLD:
+            if changed - steady > threshold:
                 return True
     return False
 

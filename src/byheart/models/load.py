@@ -1,5 +1,6 @@
 """From a model's name to the model. Nothing heavy is imported until it is first asked."""
 
+import re
 from pathlib import Path
 
 from byheart.errors import BadInput
@@ -8,6 +9,7 @@ from byheart.models.endpoint import Endpoint
 from byheart.models.local.model import LocalModel
 from byheart.models.recorded import Recorder, Replayer
 from byheart.models.typed import TypedModel
+from byheart.models.vllm import Served
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 KINDS = ("typed", "replay", "record", "openai", "vllm")
@@ -35,6 +37,11 @@ def load_model(spec: str | Model) -> Model:
         return Recorder(_path(drive + file), load_model(inner))
     if kind == "openai":
         return Endpoint(rest)
+    if kind == "vllm":
+        base, *url = re.split(r"@(?=\w+://)", rest, maxsplit=1)
+        if not (base and url):
+            raise BadInput("Name the model and its server: vllm:MODEL@URL")
+        return Served(local_name(base), url[0])
     if "://" in spec:
         return Endpoint(spec)
     if (_path(spec) / "config.json").is_file():
@@ -49,6 +56,8 @@ def local_name(spec: str) -> str:
     model = load_model(spec)
     if isinstance(model, Recorder | Replayer):
         return local_name(model.recorded)
+    if isinstance(model, Served):
+        return model.base
     if not isinstance(model, LocalModel):
         raise BadInput(
             f"{model.name} cannot be trained. Use a local model, such as {DEFAULT_MODEL}."
@@ -58,11 +67,9 @@ def local_name(spec: str) -> str:
 
 def serving(base: str, model: Model | None) -> Model:
     """What answers with an adapter that was trained on `base`: `model`, if it can."""
-    return (
-        model
-        if model and model.takes_adapters and local_name(model.name) == base
-        else load_model(base)
-    )
+    if model and model.takes_adapters and local_name(model.name) == base:
+        return model
+    return load_model(base)
 
 
 def _path(text: str) -> Path:

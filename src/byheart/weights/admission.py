@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from byheart.experience.episode import Episode
-from byheart.experience.messages import text_of
+from byheart.experience.messages import is_taught, text_of
 from byheart.experience.topics import OTHER
 
 DEMONSTRATIONS = 2
@@ -28,7 +28,7 @@ def admitted(episodes: Iterable[Episode], admission: str = "either") -> dict[str
     }
 
 
-def is_taught(episode: Episode) -> bool:
+def is_demonstration(episode: Episode) -> bool:
     """Whether a teacher made it, or a skill, which is one."""
     return episode.source == "teacher" or episode.route == "skills"
 
@@ -37,16 +37,16 @@ def gives_sample(episode: Episode) -> bool:
     """Whether the assistant said anything in it that may be trained on."""
     return any(
         message["role"] == "assistant"
-        and message.get("weight") != 0
+        and is_taught(message)
         and (message.get("tool_calls") or text_of(message).strip())
         for message in episode.messages
     )
 
 
 def _demonstrated(episodes: list[Episode]) -> bool:
-    return sum(bool(e.success) and is_taught(e) for e in episodes) >= DEMONSTRATIONS
+    return sum(bool(e.success) and is_demonstration(e) for e in episodes) >= DEMONSTRATIONS
 
 
 def _mastered(episodes: list[Episode]) -> bool:
-    recent = [episode for episode in episodes if not is_taught(episode)][-RECENT:]
+    recent = [episode for episode in episodes if not is_demonstration(episode)][-RECENT:]
     return len(recent) == RECENT and sum(bool(e.success) for e in recent) >= MASTERY * RECENT

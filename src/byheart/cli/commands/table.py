@@ -60,7 +60,9 @@ def _compare(
     meter, chosen = options.meter(args), tactics.chosen(args)
     player = Player(store, model, meter, progress=screen, tactics=chosen)
     tasks = tasks_of(env, args.split, args.seed, args.episodes)
-    scores = Scores(player, env, version, tasks, args.split, args.workers, args.afresh)
+    scores = Scores(
+        player, env, version, tasks, args.split, args.workers, args.afresh, args.cluster
+    )
     trained = _trained(store, version, env)
     only = [name.strip() for name in args.only.split(",")] if args.only else []
     rows = Tables(scores, env, trained).rows(args.table, only)
