@@ -163,3 +163,8 @@ def test_json_stays_json(value, escaped):
     planted = Episode([{"role": "tool", "content": text}], scope="a")
     (new,) = json.loads(Privacy([planted]).anonymised(planted).messages[0]["content"])
     assert type(new) is type(value)
+
+
+def test_a_reply_that_is_not_to_be_taught_stays_so():
+    episode = Episode([assistant_message("Half") | {"weight": 0}], scope="u7")
+    assert Privacy([episode]).anonymised(episode).messages[0]["weight"] == 0

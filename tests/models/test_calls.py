@@ -22,6 +22,31 @@ def test_json_values_are_taken():
     assert parse_call('f(a = true, b={"c": null})') == Call("f", {"a": True, "b": {"c": None}})
 
 
-@pytest.mark.parametrize("text", ["f(7)", "f(a=g())", "f(a=1", "f(a=1e999)", "f(a=b'x')", "f"])
+@pytest.mark.filterwarnings("error")
+def test_odd_escapes_give_text_that_can_be_stored():
+    assert parse_call(r"f(a='\d \ud83d')") == Call("f", {"a": "\\d ?"})
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*"{}[](),='\"\\#:+", "a=", "1", "1j", "9" * 400, "\\ud83d"])))
+def test_any_text_is_a_call_with_arguments_or_none(pieces):
+    call = parse_call(f"f({''.join(pieces)})")
+    assert call is None or parse_call(str(call).encode().decode()) in (call, None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "f(7)",
+        "f(a=g())",
+        "f(a=1",
+        "f(a=1e999)",
+        "f(a=b'x')",
+        "f",
+        "f(a=1}, {b=2)",
+        f"f(a={10**400}+1j)",
+    ],
+    ids=lambda text: text[:16],
+)
 def test_anything_else_is_no_call(text):
     assert parse_call(text) is None

@@ -13,12 +13,14 @@ from byheart.agent.plan import Plan
 from byheart.agent.routes import Player
 from byheart.envs.base import Outcome
 from byheart.errors import BadInput, ToolError
-from byheart.experience.episode import Task
-from byheart.experience.messages import Call
+from byheart.experience.episode import Episode, Task
+from byheart.experience.messages import Call, assistant_message, tool_message
+from byheart.gate.versions import Skill
 from byheart.skills.options import ABLATIONS
 from byheart.skills.refusals import RefusalLearner
 from byheart.skills.refusals.knowledge import Knowledge
 from byheart.skills.refusals.library import library
+from tests.agent.desk import put_live
 
 
 class Workshop:
@@ -133,3 +135,31 @@ def test_what_a_call_turns_up_in_passing_is_left_to_the_search():
 def test_an_ablation_that_would_change_nothing_is_refused():
     with pytest.raises(BadInput, match="no ablations"):
         RefusalLearner(ABLATIONS["flat"])
+
+
+def test_other_worlds_skills_stay_and_no_scope_or_model_is_learned_from(memory):
+    code = "def row():\n    oar()"
+    other = Skill(name="row", description="Rows.", code=code, tools=("oar",), gives={"miles": 1})
+    put_live(memory, other)
+    shop = Workshop(0)
+    goal, call = f"has {shop.made[0]}", Call("take", {"thing": "kd4471"}, "c")
+
+    def episode(said, states, **labels):
+        messages = [assistant_message(said, [call]), tool_message(call, "")]
+        messages = [{"role": "user", "content": "Go"}, *messages]
+        return Episode(messages, dataset=shop.name, states=states, **labels)
+
+    private = episode("", [{}, {goal: 1}], scope="u7")
+    memory.store.episodes.put([private, episode("Goals: wood first", [{}, {}], route="base")])
+    assert learn(Player(memory.store, None), Plan(shop, episodes=8)).version == 2
+    assert other in memory.live.skills
+    assert "kd4471" not in str(memory.live.skills)
+
+
+def test_no_skill_calls_one_that_was_undone():
+    knowledge, key = Knowledge(), {"has key": 1}
+    knowledge.starts.append({})
+    knowledge.add(Call("dig"), "", {}, key)
+    knowledge.add(Call("open"), "", key, {"has gold": 1})
+    assert library(knowledge, ["has gold"])["has_gold_by_open"].calls == ("has_key_by_dig",)
+    assert library(knowledge, ["has gold"], {"skill:has_key_by_dig"}) == {}

@@ -1,3 +1,4 @@
+import ast
 import os
 from collections import Counter
 from random import Random
@@ -7,6 +8,7 @@ import pytest
 from byheart.experience.messages import Call
 from byheart.skills.repair import Mender, Repairer, plasticity, play
 from byheart.skills.repair.blame import SLIGHT, blame
+from byheart.skills.repair.edits import Supply
 from byheart.skills.repair.trace import LINES, summary
 from tests.skills.bakery import RECIPES
 from tests.skills.faults import attempt_at, bake, case, skill_of, sound_network, wander
@@ -117,3 +119,8 @@ def test_a_long_trace_is_summarised_and_keeps_its_end():
     assert "repeated 89 more times" in said[2]
     assert "(then take 64 times)" in said
     assert "there is no moon" in said[-1]
+
+
+def test_a_step_may_have_an_argument_that_python_cannot_name():
+    step = Supply(Call("go", {"from": "mill"}), "flour", 1).statement({"place": "mill"})
+    assert ast.unparse(step) == "call_tool('go', {'from': place})"

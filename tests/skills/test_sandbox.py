@@ -32,6 +32,11 @@ def test_a_skill_reaches_its_arguments_tools_and_state():
         ("return call_tool('other_tool', {})", "other_tool is not one of its tools"),
         ("return echo(1)", "keyword arguments only"),
         ("return (", "was stopped"),
+        pytest.param("x = 1\n" * 25_000, "at most 200,000 characters", id="long"),
+        ("x = []\nfor _ in range(150):\n    x = [x]\necho(a=x)", "nested more than 100"),
+        ("x = []\nfor _ in range(60):\n    x = [x, x]\nreturn x", "a value may be at most"),
+        ("echo(a=['x' * 10**6] * 10**4)", "a value may be at most"),
+        ("echo(a={(1, 2): 3})", "arguments of echo must be JSON"),
     ],
 )
 def test_a_runaway_or_reaching_skill_is_stopped_with_its_cause(body, cause):

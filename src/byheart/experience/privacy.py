@@ -13,7 +13,15 @@ from functools import cache
 
 from byheart.experience.common import is_common, is_grammar
 from byheart.experience.episode import Episode
-from byheart.experience.messages import Message, ToolSpec, as_text, calls_of, text_of
+from byheart.experience.messages import (
+    UNTAUGHT,
+    Message,
+    ToolSpec,
+    as_text,
+    calls_of,
+    is_taught,
+    text_of,
+)
 from byheart.experience.stand_ins import StandIns
 from byheart.experience.terms import (
     PIECE,
@@ -212,6 +220,7 @@ def _joined(texts: Iterable[str]) -> str:
 
 def _rewritten(message: Message, new_text: Callable[[str], str]) -> Message:
     new: Message = {key: message[key] for key in ("role", "tool_call_id") if key in message}
+    new |= {} if is_taught(message) else UNTAUGHT
     new["content"] = None if message.get("content") is None else new_text(text_of(message))
     for call in message.get("tool_calls") or ():
         function = call["function"] | {"arguments": new_text(call["function"]["arguments"])}

@@ -10,6 +10,7 @@ from byheart.errors import BadInput
 from byheart.formats.names import folder_names
 from byheart.formats.output import Writer
 from byheart.gate.versions import Adapter
+from byheart.models.local.card import CARD
 from byheart.store.adapters import AdapterFiles
 
 _PEFT_FILES = ("adapter_config.json", "adapter_model.safetensors")
@@ -33,5 +34,7 @@ def _copy(source: Path, adapters: list[Adapter], folder: Path) -> None:
         if not (source / name).is_file():
             raise BadInput(f"The adapter for {adapters[0].topic} has no file {source / name}.")
         shutil.copyfile(source / name, folder / name)
+    if (source / CARD).exists():
+        shutil.copyfile(source / CARD, folder / CARD)
     about = {"model": adapters[0].model, "topics": [adapter.topic for adapter in adapters]}
     (folder / "byheart.json").write_text(json.dumps(about, indent=2) + "\n")

@@ -10,7 +10,15 @@ from typing import Any
 
 from byheart import limits
 from byheart.errors import BadInput
-from byheart.experience.messages import ROLES, Message, ToolSpec, as_text, checked
+from byheart.experience.messages import (
+    ROLES,
+    UNTAUGHT,
+    Message,
+    ToolSpec,
+    as_text,
+    checked,
+    is_taught,
+)
 from byheart.formats import sharegpt
 from byheart.formats.shapes import Json, at, objects, parsed
 from byheart.store.quick_json import decoded, encoded
@@ -36,9 +44,10 @@ def messages_from(items: list[Json]) -> list[Message]:
     converted: list[Message] = []
     for item in items:
         if "from" in item or item.get("role") in ("human", "gpt", "function_call", "observation"):
-            converted += sharegpt.from_sharegpt(item, converted[-1] if converted else None)
+            new = sharegpt.from_sharegpt(item, converted[-1] if converted else None)
         else:
-            converted += _from_message(item) if "role" in item else _from_item(item)
+            new = _from_message(item) if "role" in item else _from_item(item)
+        converted += new if is_taught(item) else [message | UNTAUGHT for message in new]
     messages: list[Message] = []
     for message in checked(converted) if converted else ():
         _append(messages, message)
@@ -54,6 +63,7 @@ def _append(messages: list[Message], message: Message) -> None:
             last["content"] = contents[0] if contents else None
             last["tool_calls"] = last.get("tool_calls") or []
             last["tool_calls"] += message["tool_calls"]
+            last |= {} if is_taught(message) else UNTAUGHT
             return
     messages.append(message)
 

@@ -3,11 +3,13 @@
 import ast
 import json
 import re
+import warnings
 from dataclasses import replace
 
 from byheart import limits
 from byheart.experience.messages import Call, shorten
 from byheart.models.base import Prompt, Reply
+from byheart.models.reader import whole_characters
 
 _CALL = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
 _WORD = re.compile(r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|([\w.$@-]++)(\s*=)?""")
@@ -31,11 +33,12 @@ def parse_call(text: str) -> Call | None:
         return None
     try:
         # Read as a dict, since an argument may be named `from` or `max-age`.
-        arguments = ast.literal_eval("{" + _WORD.sub(_in_dict, match[2]) + "}")
+        with warnings.catch_warnings(action="ignore"):  # Of escapes such as `\d`.
+            arguments = ast.literal_eval("{" + _WORD.sub(_in_dict, match[2]) + "}")
         arguments = limits.loads(json.dumps(arguments, allow_nan=False))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
         return None
-    return Call(match[1], arguments) if isinstance(arguments, dict) else None
+    return Call(match[1], whole_characters(arguments)) if isinstance(arguments, dict) else None
 
 
 def _in_dict(word: re.Match[str]) -> str:

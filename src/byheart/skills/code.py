@@ -2,11 +2,13 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import lru_cache
 from heapq import nlargest
+from keyword import iskeyword
 from typing import Any
 
+from byheart.experience.messages import Call
 from byheart.gate.versions import Skill
 
 Library = Mapping[str, Skill]
@@ -33,6 +35,15 @@ def callees(node: ast.AST) -> Iterator[str]:
                 yield name
             case ast.Call(ast.Name(name)):
                 yield name
+
+
+def spelled(call: Call, source: Callable[[Any], str] = repr) -> str:
+    """A call as Python, whatever its tool and arguments are named. `source` writes a value."""
+    if all(name.isidentifier() and not iskeyword(name) for name in (call.name, *call.arguments)):
+        given = ", ".join(f"{k}={source(v)}" for k, v in sorted(call.arguments.items()))
+        return f"{call.name}({given})"
+    given = ", ".join(f"{k!r}: {source(v)}" for k, v in call.arguments.items())
+    return f"call_tool({call.name!r}, {{{given}}})"
 
 
 def rewritten(
@@ -71,12 +82,11 @@ def below(name: str, library: Library) -> set[str]:
 
 def nearest(text: str, skills: Iterable[Skill], count: int = 5) -> list[Skill]:
     """The skills most like `text`, by the words in what they are called, do and use."""
-    wanted = _words(text)
+    wanted = words(text)
 
     def likeness(skill: Skill) -> float:
-        words = _words(gist(skill))
-        shared = len(words & wanted)
-        return shared / (len(words) + len(wanted) - shared or 1)
+        own = words(gist(skill))
+        return len(own & wanted) / (len(own | wanted) or 1)
 
     return nlargest(count, skills, key=likeness)
 
@@ -86,5 +96,9 @@ def gist(skill: Skill) -> str:
 
 
 @lru_cache(maxsize=8192)
-def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W_]+", text.casefold()))
+def words(text: str) -> frozenset[str]:
+    return frozenset(slug(text).split("_")) - {""}
+
+
+def slug(text: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", text.casefold()))

@@ -11,13 +11,13 @@ from byheart.gate.versions import Skill
 from byheart.learner import Draft, Policy, Study
 from byheart.skills.code import below
 from byheart.skills.induction.dangers import Dangers, Endings
-from byheart.skills.induction.evidence import Evidence
+from byheart.skills.induction.evidence import Evidence, playable
 from byheart.skills.induction.network import LEARNED, linked, network
 from byheart.skills.induction.practice import PlayNotes, Practice
 from byheart.skills.induction.reflexes import Reflexes
 from byheart.skills.induction.rules import Rule, Rules
 from byheart.skills.induction.trials import Trial, Trials
-from byheart.skills.induction.upkeep import flattened, matured, refactored, unshared
+from byheart.skills.induction.upkeep import flattened, kept_out, matured, refactored, unshared
 from byheart.skills.options import Options
 from byheart.skills.repair import Mender, Repairer
 
@@ -69,10 +69,9 @@ class SkillLearner:
         return play
 
     def drafts(self, study: Study) -> Iterator[Draft]:
-        playable = _playable(study)
-        if not playable:
+        if not (episodes := playable(study.episodes())):
             return
-        past, options = self._catch_up(playable, playable[-1].tools), self._options
+        past, options = self._catch_up(episodes, episodes[-1].tools), self._options
         live = {skill.name: skill for skill in study.live().skills}
         rules = Rules().of(past.evidence)
         library = self._write(study, past.evidence, rules, past.goals, Trial(past.trials))
@@ -93,7 +92,8 @@ class SkillLearner:
             yield Draft(f"{len(library)} skills from play", put, drop, "skills", "skills")
 
     def _play(self, attempt: Attempt, study: Study) -> None:
-        past, options = self._catch_up(_playable(study), attempt.toolbox.specs), self._options
+        past = self._catch_up(playable(study.episodes()), attempt.toolbox.specs)
+        options = self._options
         number = len(past.read)
         seed = study.seed * 1_000_003 + number
         rehearsing = number % 3 == 2 if number < EXPLORING else number % 4 > 0
@@ -137,8 +137,7 @@ class SkillLearner:
         trial: Trial,
     ) -> dict[str, Skill]:
         past, live = self._past, {skill.name: skill for skill in study.live().skills}
-        undone = {item.id for item in study.undone()}
-        undone |= {id for id, item in study.held().items() if item is None}
+        undone = kept_out(study)
         dangers = Dangers(evidence, rules, past.endings, past.start, trial)
         rules = [dangers.sheltered(rule) for rule in rules]
         skills = network(evidence, rules, [*goals, *dangers.facts], dangers.toll, not trial.hopeful)
@@ -165,8 +164,3 @@ class SkillLearner:
         kept = {name: live[name] for top in tops for name in sorted(below(top, live))}
         patches = self._past.patches
         return kept | {n: patches[n] for n in kept if n in patches and live[n].id not in held}
-
-
-def _playable(study: Study) -> list[Episode]:
-    """Skills are shared, so nothing is learned from a scope's own world."""
-    return [episode for episode in study.episodes() if episode.states and not episode.scope]

@@ -15,9 +15,9 @@ from typing import Any
 import pydantic_monty as monty
 
 from byheart import limits
-from byheart.errors import BadInput, SkillError, ToolError
+from byheart.errors import SkillError, ToolError
 from byheart.experience.episode import State
-from byheart.experience.messages import Call
+from byheart.experience.messages import Call, as_text
 from byheart.gate.versions import Skill
 
 SECONDS = 2.0
@@ -92,7 +92,7 @@ class _Host:
         with _pool(os.getpid()).checkout(limits=most, os_policy={"sleep": "zero"}) as session:
             paused = session.feed_start(
                 f"{skill.code}\n{skill.name}(**_arguments)",
-                inputs={"_arguments": _shallow(run.call.arguments)},
+                inputs={"_arguments": _bounded(run.call.arguments)},
                 print_callback=lambda stream, text: None,
             )
             while not isinstance(paused, monty.MontyComplete):
@@ -102,7 +102,7 @@ class _Host:
                     paused = paused.resume(self._answer(skill, paused, run))
                 else:
                     raise SkillError("it may not await")
-            return _shallow(paused.output)
+            return _bounded(paused.output)
 
     def _answer(
         self, skill: Skill, paused: monty.FunctionSnapshot, run: Run
@@ -124,22 +124,41 @@ class _Host:
                 raise SkillError(f"{name} takes keyword arguments only")
         if not child and name not in skill.tools:
             raise SkillError(f"{name} is not one of its tools or skills")
-        _shallow(arguments)
+        _bounded(arguments)
         try:
             if child:
                 return {"return_value": self.run(child, arguments, run.steps)}
+            _check_json(name, arguments)
             run.steps.append(call := Call(name, arguments))
             return {"return_value": self.make(call)}
         except (ToolError, SkillError) as error:
             return {"exception": RuntimeError(str(error))}
 
 
-def _shallow(value: Any) -> Any:
-    try:
-        limits.check_depth(value)
-    except BadInput:
-        raise SkillError(f"a value is nested more than {limits.DEPTH} levels deep") from None
+def _bounded(value: Any) -> Any:
+    """A list that holds another twice is small in the sandbox, and twice as long written out."""
+    sizes: dict[tuple[int, int], int] = {}
+
+    def size(part: Any, room: int) -> int:
+        if not isinstance(part, dict | list | tuple | set | frozenset):
+            return 1 + (len(part) if isinstance(part, str | bytes) else 0)
+        if not room:
+            raise SkillError(f"a value is nested more than {limits.DEPTH} levels deep")
+        if (key := (id(part), room)) not in sizes:
+            inner = [*part, *part.values()] if isinstance(part, dict) else part
+            sizes[key] = 2 + sum(size(one, room - 1) for one in inner)
+        return sizes[key]
+
+    if size(value, limits.DEPTH) > limits.REQUEST:
+        raise SkillError(f"a value may be at most {limits.REQUEST:,} characters long")
     return value
+
+
+def _check_json(tool: str, arguments: dict[str, Any]) -> None:
+    try:
+        as_text(arguments)
+    except (TypeError, ValueError) as error:
+        raise SkillError(f"the arguments of {tool} must be JSON ({error})") from None
 
 
 @cache

@@ -165,11 +165,19 @@ def test_exported_skills_run_on_plain_functions(byheart):
 
 def test_adapters_are_copied_out_under_their_topic(byheart):
     with Store(".byheart").files.writing("w") as folder:
-        for name in ("adapter_config.json", "adapter_model.safetensors"):
+        for name in ("adapter_config.json", "adapter_model.safetensors", "training.json"):
             (folder / name).write_text(name)
     make_live(Adapter(topic="Refund", folder="w", model="m"))
     byheart("export adapters -o out")
     assert Path("out/refund/adapter_config.json").read_text() == "adapter_config.json"
+    assert Path("out/refund/training.json").exists()
+
+
+def test_a_mistyped_home_costs_no_backup_and_passes_for_no_erasure(byheart):
+    Path("backup").write_text("episodes")
+    assert "left as it is" in byheart("export --home typo -o backup --force", 1).err
+    assert Path("backup").read_text() == "episodes"
+    assert "no store" in byheart("forget --home . --scope ann", 1).err
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,8 @@ def test_tools_calls_and_parameters_are_read_from_the_code():
         ("job", "def job(): go(place=where)", "where is not defined"),
         ("job", "def job(): job()", "cycle"),
         ("job", "def job(): take(thing='kd_4471')", "belongs to one user"),
+        pytest.param("job", f"def job(): '{'x' * 200_000}'", "at most 200,000", id="long"),
+        pytest.param("job", "def job(): return 1" + "+1" * 600, "100 levels deep", id="deep"),
         ("go", "def go(): pass", "is taken"),
         ("low", "def low(): high()", "cycle"),
         ("low", "def low(x): pass", "signature must stay"),

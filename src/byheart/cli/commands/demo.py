@@ -70,7 +70,8 @@ class _Demo:
         self.film = store.folder / "demo.gif"
         self._note = f"demo {args.seed} {args.model}"
         # What goes live here would otherwise reach the prompts of a user's real agent.
-        if store.db.value("SELECT 1 FROM episodes LIMIT 1") and store.note(self._note) is None:
+        used = store.versions.live.id or store.db.value("SELECT 1 FROM episodes LIMIT 1")
+        if used and store.note(self._note) is None:
             raise BadInput(f"{args.home} is in use. Give the demo its own store: --home demo")
         model = load_model(args.model)
         if not model.takes_adapters:

@@ -68,6 +68,9 @@ def _episodes(store: Store, args: argparse.Namespace, screen: Screen) -> None:
             if args.scope in (None, episode.scope) and args.topic in (None, episode.topic):
                 count += 1
                 yield to_line(episode)
+        # A mistyped home or scope must not cost the user a backup.
+        if not count and args.out and args.out.is_file():
+            raise BadInput(f"There are no such episodes, so {args.out} is left as it is.")
         screen.note(f"Episodes exported: {count:,}.")
 
     if args.out:

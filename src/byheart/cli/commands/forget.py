@@ -17,7 +17,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, screen: Screen) -> None:
     # A mistyped home must not pass for a scope that has been erased.
-    if "://" not in args.home and not Path(args.home).expanduser().is_dir():
+    if "://" not in args.home and not Path(args.home, "byheart.db").expanduser().exists():
         raise BadInput(f"There is no store at {args.home}.")
     memory = Memory(args.home)
     gone = memory.forget(args.scope, episode=args.episode)

@@ -38,9 +38,10 @@ def run(args: Namespace, screen: Screen) -> None:
     elif what[:1] == "v" and what[1:].isdecimal() and len(what) < 10:
         _version(store.versions.get(int(what[1:])), screen)
     elif episode := _episode(store, what):
+        score = None if episode.score is None else str(episode.score)
         facts = {"topic": episode.topic, "scope": episode.scope, "route": episode.route}
-        facts |= {"score": str(episode.score), "correction": episode.correction}
-        rows = [(name, fact) for name, fact in facts.items() if fact not in (None, "None")]
+        facts |= {"score": score, "correction": episode.correction}
+        rows = [(name, fact) for name, fact in facts.items() if fact is not None]
         screen.result(asdict(episode), table(("", ""), rows), transcript(episode.messages, 2000))
     else:
         item = store.versions.live.find(what)

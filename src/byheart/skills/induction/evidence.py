@@ -5,7 +5,7 @@ takes a few ANDs.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -175,6 +175,11 @@ class Evidence:
 def kind(fact: str) -> str:
     """Facts that begin with the same word are taken to behave alike."""
     return fact.partition(" ")[0]
+
+
+def playable(episodes: Iterable[Episode]) -> list[Episode]:
+    """Skills are shared, so nothing is learned from a scope's own world."""
+    return [episode for episode in episodes if episode.states and not episode.scope]
 
 
 def moves(episode: Episode) -> Iterator[tuple[Call, State, State]]:

@@ -7,9 +7,10 @@ from math import inf, sqrt
 from byheart.experience.episode import State
 from byheart.experience.messages import Call
 from byheart.gate.versions import Skill
+from byheart.skills.code import words
 from byheart.skills.costs import Costs
 from byheart.skills.induction.evidence import Evidence, Tries, kind
-from byheart.skills.induction.names import subject, words
+from byheart.skills.induction.names import subject
 from byheart.skills.induction.rules import Rule, rests
 
 Poses = tuple[str, ...]

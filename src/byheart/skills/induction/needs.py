@@ -2,8 +2,9 @@
 
 from math import log
 
+from byheart.skills.code import words
 from byheart.skills.induction.evidence import Evidence, Tries, kind
-from byheart.skills.induction.names import names, subject, words
+from byheart.skills.induction.names import names, subject
 
 SUPPORT = 3.0
 """The gain in log-likelihood, with the prior, that makes a fact a need."""

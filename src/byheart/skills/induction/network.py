@@ -1,20 +1,17 @@
 """From rules to a network: code that repeats a call until it works, and meets its own needs."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
-from keyword import iskeyword
 from math import ceil
 from operator import or_
 from typing import Any
 
 from byheart.experience.episode import State
-from byheart.experience.messages import Call
 from byheart.gate.versions import Skill
-from byheart.skills.code import below
+from byheart.skills.code import below, slug, spelled, words
 from byheart.skills.costs import Costs, own_cost
 from byheart.skills.induction.evidence import Evidence
-from byheart.skills.induction.names import names, words
+from byheart.skills.induction.names import names
 from byheart.skills.induction.rules import Rule
 from byheart.skills.induction.selection import selected, walks
 
@@ -205,17 +202,6 @@ def _price(fact: str, costs: Costs) -> float:
     return (way.cost + sum(min([p.cost, *p.quicker.values()]) for p in poses)) / way.gives[fact]
 
 
-def spelled(call: Call) -> str:
-    """A call as Python, whatever its tool and arguments are named."""
-    if all(name.isidentifier() and not iskeyword(name) for name in (call.name, *call.arguments)):
-        return str(call)
-    return f"call_tool({call.name!r}, {call.arguments!r})"
-
-
 def skill_name(parts: Iterable[str]) -> str:
     name = slug(" ".join(parts))
     return name if name.isidentifier() else f"get_{name}"
-
-
-def slug(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", text.casefold()))

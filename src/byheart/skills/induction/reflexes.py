@@ -6,10 +6,10 @@ The evidence says which are called for. Trials say just when each should fire, i
 from collections.abc import Iterator, Sequence
 
 from byheart.gate.versions import Skill
-from byheart.skills.code import Library
+from byheart.skills.code import Library, slug, spelled
 from byheart.skills.induction.dangers import Dangers
 from byheart.skills.induction.evidence import Tries
-from byheart.skills.induction.network import LEARNED, slug, spelled
+from byheart.skills.induction.network import LEARNED
 from byheart.skills.induction.trials import Trial
 
 When = dict[str, tuple[int, int]]

@@ -8,12 +8,19 @@ from textwrap import indent
 
 from byheart.experience.episode import State
 from byheart.gate.versions import Skill
+from byheart.learner import Study
 from byheart.skills.code import Library, below
 from byheart.skills.costs import Costs, own_cost
 from byheart.skills.options import Options
 from byheart.skills.refactor import refactor
 from byheart.skills.refactor.recent import Recording, replayed
 from byheart.skills.repair import plasticity
+
+
+def kept_out(study: Study) -> set[str]:
+    """The ids of what a person undid. No skill may be written that calls one of these."""
+    held = study.held()
+    return {item.id for item in study.undone()} | {id for id in held if held[id] is None}
 
 
 def matured(fresh: Library, live: Library, options: Options, seed: int) -> dict[str, Skill]:

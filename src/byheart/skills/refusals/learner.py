@@ -8,9 +8,11 @@ from byheart.envs.attempt import Attempt
 from byheart.errors import BadInput
 from byheart.experience.messages import text_of
 from byheart.learner import Draft, Policy, Study
+from byheart.skills.induction.evidence import playable
+from byheart.skills.induction.upkeep import kept_out
 from byheart.skills.options import Options
 from byheart.skills.refusals.knowledge import Knowledge
-from byheart.skills.refusals.library import library
+from byheart.skills.refusals.library import is_own, library
 from byheart.skills.refusals.practice import Practice
 
 NOTE = "Goals: "
@@ -40,8 +42,9 @@ class RefusalLearner:
     def drafts(self, study: Study) -> Iterator[Draft]:
         self._catch_up(study)
         held = study.held()
-        new = {s.id: s for s in library(self._knowledge, sorted(self._goals)).values()}
-        live = {skill.id: skill for skill in study.live().skills if skill.gives}
+        skills = library(self._knowledge, sorted(self._goals), kept_out(study))
+        new = {skill.id: skill for skill in skills.values()}
+        live = {s.id: s for s in study.live().skills if is_own(s, self._knowledge)}
         put = [skill for id, skill in new.items() if id not in held]
         drop = [id for id in live if id not in new and id not in held]
         # A longer record alone is not worth the probes.
@@ -49,11 +52,13 @@ class RefusalLearner:
             yield Draft(f"{len(new)} skills from play", put, drop, "skills", "skills")
 
     def _catch_up(self, study: Study) -> None:
-        episodes = study.episodes()
+        episodes = playable(study.episodes())
         if [episode.id for episode in episodes[: len(self._read)]] != self._read:
             self._read, self._knowledge, self._goals = [], Knowledge(), set()
         for episode in episodes[len(self._read) :]:
             self._read.append(episode.id)
             self._knowledge.read(episode)
-            if (note := "".join(map(text_of, episode.messages[1:2]))).startswith(NOTE):
+            # On any other route, a model may well open with the same word.
+            said = (text_of(m) for m in episode.messages if m["role"] == "assistant")
+            if episode.route == "practice" and (note := next(said, "")).startswith(NOTE):
                 self._goals.update(json.loads(note.removeprefix(NOTE)))

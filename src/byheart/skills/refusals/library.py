@@ -1,13 +1,14 @@
 """From knowledge to skills: one for each fact that a call can be relied on to raise."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from math import ceil
 from statistics import median_low
 
 from byheart.gate.versions import Skill
+from byheart.skills.code import spelled
 from byheart.skills.costs import Costs, own_cost
 from byheart.skills.induction.evidence import kind
-from byheart.skills.induction.network import MOST_TRIES, linked, skill_name, spelled
+from byheart.skills.induction.network import MOST_TRIES, linked, skill_name
 from byheart.skills.refusals.knowledge import Knowledge, Record, thing
 
 USUALLY = 0.75
@@ -21,9 +22,12 @@ def all_ways(knowledge: Knowledge) -> dict[str, Skill]:
     return {skill.name: skill for skill in skills}
 
 
-def library(knowledge: Knowledge, goals: Iterable[str]) -> dict[str, Skill]:
+def library(
+    knowledge: Knowledge, goals: Iterable[str], without: Container[str] = ()
+) -> dict[str, Skill]:
     """The cheapest ways from the start to `goals`, each calling those that it needs."""
-    ways = Costs(all_ways(knowledge).values(), knowledge.start, own_cost).ways
+    allowed = (skill for skill in all_ways(knowledge).values() if skill.id not in without)
+    ways = Costs(allowed, knowledge.start, own_cost).ways
     chosen: dict[str, Skill] = {}
     waiting = list(goals)
     while waiting:
@@ -34,6 +38,19 @@ def library(knowledge: Knowledge, goals: Iterable[str]) -> dict[str, Skill]:
             chosen[skill.name] = skill.model_copy(update={"needs": needs})
             waiting += order
     return linked(chosen, knowledge.start)
+
+
+def is_own(skill: Skill, knowledge: Knowledge) -> bool:
+    """Whether it was written here, and for this world: a store may hold other worlds' skills."""
+    return any(
+        skill.description == _described(fact, key)
+        for fact in skill.gives
+        for key in knowledge.records
+    )
+
+
+def _described(fact: str, call: object) -> str:
+    return f"Raises {fact!r} with {call}."
 
 
 def _effects(knowledge: Knowledge) -> Iterator[tuple[Record, str, float]]:
@@ -74,7 +91,7 @@ def _skill(knowledge: Knowledge, record: Record, fact: str, chance: float) -> Sk
     count = {"count": {"type": "integer", "default": 1}} if counted else {}
     return Skill(
         name=name,
-        description=f"Raises {fact!r} with {call}.",
+        description=_described(fact, call),
         code="\n".join(lines),
         tools=(call.name,),
         parameters={"type": "object", "properties": count},

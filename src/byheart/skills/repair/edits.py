@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from byheart.experience.messages import Call
+from byheart.skills.code import spelled
 
 Edit = tuple[ast.FunctionDef, str]
 
@@ -22,15 +23,9 @@ class Supply:
     def statement(self, arguments: Mapping[str, Any]) -> ast.stmt:
         """A value that the function was given in `arguments` is written as its parameter."""
         names = {repr(value): name for name, value in arguments.items()}
-        given = {key: names.get(repr(v), repr(v)) for key, v in self.call.arguments.items()}
-        if all(word.isidentifier() for word in (self.call.name, *given)):
-            code = f"{self.call.name}({', '.join(f'{k}={v}' for k, v in given.items())})"
-        else:
-            pairs = ", ".join(f"{k!r}: {v}" for k, v in given.items())
-            code = f"call_tool({self.call.name!r}, {{{pairs}}})"
-        return ast.parse(f"for _ in range({self.times}): {code}" if self.times > 1 else code).body[
-            0
-        ]
+        code = spelled(self.call, lambda value: names.get(repr(value), repr(value)))
+        looped = f"for _ in range({self.times}): {code}" if self.times > 1 else code
+        return ast.parse(looped).body[0]
 
 
 def raised(function: ast.FunctionDef) -> Iterator[Edit]:

@@ -1,6 +1,5 @@
 """The four questions that the model is asked, and how its answers become skills."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from byheart import limits
 from byheart.errors import SkillError, UnreadableReply
 from byheart.experience.episode import State
 from byheart.experience.messages import Message, ToolSpec, as_text, assistant_message
@@ -106,7 +106,7 @@ class ModelWriter:
 
         def plan(reply: _Written) -> Plan:
             try:
-                arguments = json.loads(reply.arguments or "{}")
+                arguments = limits.loads(reply.arguments or "{}")
             except ValueError:
                 arguments = None
             if not isinstance(arguments, dict):

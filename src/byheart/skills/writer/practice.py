@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from byheart.envs.attempt import Attempt
 from byheart.experience.episode import CLOCK
 from byheart.experience.messages import Call, as_text, text_of
@@ -100,7 +102,7 @@ class Practice:
             return
         trace = self._run(name, plan.arguments)
         if plan.reaches_goal and not (trace.failure or attempt.task.goals or attempt.over):
-            attempt.reply(as_text(trace.output))
+            attempt.reply(as_text(to_jsonable_python(trace.output, fallback=str)))
 
     def _run(self, name: str, arguments: dict[str, Any]) -> Trace:
         library, call = self._library, Call(name, arguments)
