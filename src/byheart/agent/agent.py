@@ -111,7 +111,7 @@ class Agent:
             env=load_environment(env) if isinstance(env, str) else env,
             forms=forms,
             episodes=episodes,
-            teacher=load_model(teacher) if isinstance(teacher, str) else teacher,
+            teacher=teacher,
             **options,
         )
         return learn(self._player(budget, progress or Silent()), plan)

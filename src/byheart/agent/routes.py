@@ -16,7 +16,7 @@ from byheart.experience.messages import Message, text_of
 from byheart.gate.versions import Adapter, Version
 from byheart.learner import Progress, Silent
 from byheart.models.base import Meter, Model
-from byheart.models.load import load_model
+from byheart.models.load import serving
 from byheart.skills.planner import pursue
 from byheart.store.store import Store
 
@@ -51,7 +51,7 @@ class Player:
                 return
         if route in (None, "adapter", "activated") and not attempt.over:
             task = attempt.task
-            if adapter := adapter_for(self.store, version, task.request, task.topic):
+            if adapter := adapter_for(self.store, version, attempt.messages, task.topic):
                 attempt.task = replace(task, topic=adapter.topic)
                 attempt.route = route or ("adapter" if adapter.archived else "activated")
                 hints = self.hints(version, attempt.route, text_of(attempt.messages[0]), scope)
@@ -116,9 +116,9 @@ class Player:
         )  # fmt: skip
 
     def _by_adapter(self, attempt: Attempt, adapter: Adapter, hints: Hints, forced: bool) -> None:
-        folder = self.store.files.path(adapter.folder)
         try:
-            model = load_model(adapter.model)
+            folder = self.store.files.checked(adapter.folder)
+            model = serving(adapter.model, self.model)
             Conversation(attempt, model, self.meter, self._system(), hints, folder).run()
         except ModelError as error:
             if forced or not self.model:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
+from typing import NoReturn
 
 from byheart.errors import ByheartError
 
@@ -57,8 +58,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message quotes a stray argument, which may be a URL with a password."""
+        from byheart.experience.credentials import mask
+
+        super().error(mask(message))
+
+
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         "byheart", description="Make an LLM agent better and cheaper at work it has done before."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

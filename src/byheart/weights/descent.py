@@ -1,6 +1,7 @@
 """The training loop: one tree of samples a step, with checkpoints to resume from."""
 
 import hashlib
+import io
 import math
 import os
 import time
@@ -15,7 +16,7 @@ from byheart.models.local.chat import Sample
 from byheart.models.local.tree import Tree
 from byheart.weights.lora import Lora
 
-_RATE = 6e-4
+RATE = 6e-4
 _WARM_STEPS = 5
 _SAVE_SECONDS = 60
 
@@ -25,7 +26,7 @@ class Descent:
         self._lora = lora
         self._order = steps
         self._optimizer = torch.optim.AdamW([lora.vector], weight_decay=0, fused=True)
-        job = hashlib.sha256(repr((model_name, _RATE, steps)).encode())
+        job = hashlib.sha256(repr((model_name, RATE, steps)).encode())
         job.update(lora.vector.detach().cpu().numpy().tobytes())
         self._job = job.hexdigest()
         self._targets = [sum(len(sample.targets) for sample in step) for step in steps]
@@ -58,7 +59,7 @@ class Descent:
         if not math.isfinite(torch.nn.utils.clip_grad_norm_(self._lora.vector, 1.0)):
             raise ModelError(f"Training diverged at step {done + 1}: the gradient is not finite.")
         warmth = min(1, (done + 1) / _WARM_STEPS)
-        self._optimizer.param_groups[0]["lr"] = _RATE * warmth * (1 - done / len(self._order))
+        self._optimizer.param_groups[0]["lr"] = RATE * warmth * (1 - done / len(self._order))
         self._optimizer.step()
         self._losses.append(loss.item())
 
@@ -69,9 +70,11 @@ class Descent:
             "optimizer": self._optimizer.state_dict(),
             "losses": self._losses,
         }
+        # In memory first, since torch would hide a full disk behind an error of its own.
+        torch.save(state, saved := io.BytesIO())
         partial = checkpoint.with_suffix(".partial")
         with partial.open("wb") as stream:
-            torch.save(state, stream)
+            stream.write(saved.getbuffer())
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(checkpoint)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 from peft import LoraConfig
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor, nn
 
 from byheart.errors import ModelError
@@ -69,7 +69,7 @@ class Lora:
             for layer, pair in self.factors(self.vector.detach().cpu()).items()
             for letter, factor in zip("AB", pair, strict=True)
         }
-        save_file(tensors, folder / WEIGHTS, {"format": "pt"})
+        (folder / WEIGHTS).write_bytes(save(tensors, {"format": "pt"}))
         LoraConfig(
             base_model_name_or_path=model_name,
             task_type="CAUSAL_LM",

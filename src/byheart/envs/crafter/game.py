@@ -1,15 +1,18 @@
 """The game with its rules untouched, made to repeat itself from a seed and to draw on demand."""
 
 from collections import defaultdict
+from contextlib import redirect_stderr
 from copy import copy
 from functools import cache
+from io import StringIO
 from typing import Any
 
 import numpy as np
 
 from byheart.errors import extra
 
-with extra("crafter"):
+# The game imports gym if it is there, and gym prints a notice of its own age.
+with extra("crafter"), redirect_stderr(StringIO()):
     from crafter import Env, constants, engine
 
 __all__ = ["STEPS", "Game", "constants"]

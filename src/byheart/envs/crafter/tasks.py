@@ -30,11 +30,28 @@ FRAMES = 400
 PIXELS = 288
 
 
-class Crafter:
+class _Rules:
+    """A worker process plays by the rules of this one, which a user may have changed."""
+
+    independent = True
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        from byheart.envs.crafter.game import constants
+
+        tables = vars(constants).items()
+        return vars(self), {k: v for k, v in tables if isinstance(v, dict | list) and k[0] != "_"}
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]]) -> None:
+        from byheart.envs.crafter.game import constants
+
+        vars(self).update(state[0])
+        vars(constants).update(state[1])
+
+
+class Crafter(_Rules):
     """One task is one life in a new world, and its goals are all the achievements."""
 
     name = "crafter"
-    independent = True
     teaches = ("weights",)
     episodes = 40
     floor = 0.1
@@ -85,11 +102,10 @@ class Crafter:
         frames[0].save(path, "GIF", save_all=True, append_images=frames[1:], duration=100, loop=0)
 
 
-class CrafterRequests:
+class CrafterRequests(_Rules):
     """One task is one achievement, asked for in words, in a new world."""
 
     name = "crafter-requests"
-    independent = True
 
     def __init__(self, topics: Sequence[str] | None = None) -> None:
         known = _achievements()
