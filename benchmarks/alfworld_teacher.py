@@ -1,29 +1,99 @@
 """The scripted teacher on ALFWorld's training games: wins, steps, tokens and CPU time.
 
-python benchmarks/alfworld_teacher.py DATA [GAMES]
+    XDG_CACHE_HOME=$(mktemp -d) python benchmarks/alfworld_teacher.py DATA [GAMES]
+
+With an empty cache, the first pass grounds every game.
 """
 
+import json
 import sys
 import time
 from itertools import islice
+from pathlib import Path
 from statistics import mean
+from tempfile import TemporaryDirectory
+
+import textworld
+from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
 
 from byheart.envs.alfworld import ALFWorld
+from byheart.envs.alfworld.engine import Engine
+from byheart.envs.alfworld.world import Household
 from byheart.envs.attempt import Attempt
+from byheart.experience.messages import is_taught, steps_of
+from byheart.models.load import DEFAULT_MODEL
+
+TEMPLATE = 15
+"""Tokens that the chat template and the system line add to a prompt."""
+COMPARED = 12
+"""Games that the plain package plays too."""
 
 
-def main(data, games=300):
+class Logged(Engine):
+    def __init__(self, game):
+        super().__init__(game)
+        self.log = []
+
+    def step(self, command):
+        self.log.append(command)
+        super().step(command)
+
+
+def played(env, task):
+    started = time.process_time()
+    attempt = Attempt(task, Household(engine := Logged(task.data)))
+    env.teacher(attempt)
+    return attempt.messages, engine.log, engine.won, time.process_time() - started
+
+
+def plainly(plain, task, commands):
+    started = time.process_time()
+    with TemporaryDirectory() as folder:
+        texts = zip(("pddl_domain", "grammar", "pddl_problem"), task.data.texts(), strict=True)
+        (path := Path(folder) / "game.tw-pddl").write_text(json.dumps(dict(texts)))
+        plain.load(str(path))
+    plain.reset()
+    for command in commands:
+        plain.step(command)
+    return time.process_time() - started
+
+
+def tokens(messages, count):
+    """Those billed, as each step's whole prompt, and those that occur once in training."""
+    lines, result = [messages[0]["content"]], []
+    billed = distinct = 0
+    for step in steps_of(messages):
+        billed += TEMPLATE + count("\n".join([*lines, *result]))
+        distinct += count("".join(result)) + count(str(step.call))
+        lines.append(" ".join([step.call.name, *step.call.arguments.values()]))
+        result = [step.result]
+    return billed, distinct + count("\n".join(lines[:-1]))
+
+
+def main(data, games=400):
     env = ALFWorld(data)
-    tasks = list(islice(env.tasks("train", 0), int(games)))
-    env.teacher(Attempt(tasks[0], env.start(tasks[0])))
-    attempts, started = [], time.process_time()
-    for task in tasks:
-        attempts.append(attempt := Attempt(task, env.start(task)))
-        env.teacher(attempt)
-    print(f"{(time.process_time() - started) / len(tasks):.3f} CPU seconds an episode")
-    print(f"won {sum(a.outcome.score for a in attempts):.0f} of {len(tasks)}")
-    print(f"{mean(a.calls for a in attempts):.1f} steps")
-    return attempts
+    for label in ("first", "again"):
+        started = time.process_time()
+        *tasks, spare = islice(ALFWorld(data).tasks("train", 0), int(games) + 1)
+        print(f"listing, {label}: {time.process_time() - started:.2f} CPU seconds")
+    played(env, spare)
+    for label in ("first", "again"):
+        episodes, logs, wins, seconds = zip(*(played(env, task) for task in tasks), strict=True)
+        print(f"an episode, {label}: {mean(seconds):.3f} CPU seconds", end="")
+        print(f" ({mean(seconds[:COMPARED]):.3f} on the first {COMPARED})")
+    infos = textworld.EnvInfos(won=True, admissible_commands=True)
+    plain = AlfredDemangler(textworld.envs.PddlEnv(infos))
+    seconds = [plainly(plain, *pair) for pair in islice(zip(tasks, logs, strict=True), COMPARED)]
+    print(f"the plain package: {mean(seconds):.3f} CPU seconds on the first {COMPARED}")
+    print(f"won {sum(wins)} of {len(tasks)}, in {mean(map(len, logs)):.1f} steps")
+    wrong = [sum(not is_taught(message) for message in messages) for messages in episodes]
+    print(f"{mean(wrong):.2f} wrong turns an episode")
+    tokenizer = Tokenizer.from_file(hf_hub_download(DEFAULT_MODEL, "tokenizer.json"))
+    counts = [tokens(m, lambda text: len(tokenizer.encode(text).ids)) for m in episodes]
+    print("{:.0f} tokens billed, {:.0f} distinct".format(*map(mean, zip(*counts, strict=True))))
+    return tasks, episodes, wins
 
 
 if __name__ == "__main__":

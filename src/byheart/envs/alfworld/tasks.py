@@ -61,7 +61,7 @@ class ALFWorld:
         game = self._games.get(attempt.task.id)
         if game is None or game.split != "train":
             raise BadInput(f"{attempt.task.id} is not a training task, so it has no teacher.")
-        teach(attempt, game, self._habits)
+        teach(attempt, game, self._habits, erring=not attempt.calls)
 
     def set_up(self, note: Callable[[str], None]) -> Path:
         """Fetch the games, unless the folder has some to train on and some to test on."""

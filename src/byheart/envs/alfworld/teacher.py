@@ -29,9 +29,9 @@ SURE_AFTER = 20
 """Calls after which it takes no wrong turn."""
 
 
-def teach(attempt: Attempt, game: Game, habits: Habits, *, erring: bool = True) -> None:
-    """Go on from wherever the attempt stands. A correction takes no wrong turns."""
-    random, erring = Random(game.id), erring and not attempt.calls
+def teach(attempt: Attempt, game: Game, habits: Habits, *, erring: bool) -> None:
+    """Go on from wherever the attempt stands. `erring` lets it take wrong turns."""
+    random = Random(game.id)
     while not attempt.over:
         turn = Turn(game, habits, steps_of(attempt.messages), attempt.legal())
         call, exemplary = turn.best()
