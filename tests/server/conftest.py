@@ -1,15 +1,9 @@
 import openai
 import pytest
 
-from byheart import Memory, wrap
+from byheart import wrap
 from byheart.server.proxy import serving
 from tests.server.parts import KEY, Upstream, running
-
-
-@pytest.fixture
-def memory(tmp_path):
-    with Memory(tmp_path / "home") as memory:
-        yield memory
 
 
 @pytest.fixture

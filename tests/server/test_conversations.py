@@ -123,7 +123,7 @@ def test_forget_holds_at_once_for_hints_in_use(client, upstream, memory):
     talk(client, messages, "Renew the globe", user="a")
     assert "PLANTED" in upstream.prompt
     stored(memory)
-    with Memory(memory.store.folder) as other:
+    with Memory(memory.store.home) as other:
         other.forget(episode=id)
     talk(client, messages, "And the map", user="a")
     assert "PLANTED" not in upstream.prompt
@@ -135,7 +135,7 @@ def forgetting(memory, scope=None, episode=None):
     """An upstream that answers only after another program has run `forget`."""
 
     async def handler(request):
-        with Memory(memory.store.folder) as other:
+        with Memory(memory.store.home) as other:
             await asyncio.to_thread(other.forget, scope, episode=episode)
         return web.json_response(completion(said("Done.")))
 

@@ -166,7 +166,7 @@ def test_a_skill_learned_from_the_traffic_reaches_the_agent(sdk, proxy, upstream
         ask(client, episode.messages[:-1], tools=tools, user=episode.scope or "")
     stored(memory)
     flags = ["--read-only", "find_*", "--read-only", "get_*", "--forms", "skills"]
-    assert main(["learn", "--home", str(memory.store.folder), *flags]) == 0
+    assert main(["learn", "--home", memory.store.home, *flags]) == 0
     skill = next(skill for skill in memory.live.skills if "find_member" in skill.tools)
 
     *reads, _ = steps_of(new.messages)

@@ -133,7 +133,7 @@ def test_learning_stops_at_a_lasting_fault_and_goes_on(upstream, memory, fault, 
 
 def test_the_same_command_goes_on_after_a_rate_limit(upstream, memory, capsys):
     command = ["learn", "tests.agent.desk:Desk", "--forms", "lessons", "--workers", "1"]
-    command += ["--model", f"m@{upstream.url}", "--home", str(memory.store.folder)]
+    command += ["--model", f"m@{upstream.url}", "--home", memory.store.home]
     upstream.script = [*[clerk] * 3, *[limiting] * 6, *[clerk] * 999]
     assert main(command) == 1
     assert "answered 429" in capsys.readouterr().err

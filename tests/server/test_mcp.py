@@ -13,7 +13,7 @@ SKILL = Skill(name="look", description="Looks.", code="def look():\n    see()", 
 def test_a_real_client_recalls_records_and_reads_skills_over_stdio(memory):
     make_live(memory, SKILL, Lesson(text="Check the date."))
     code = "import sys, byheart.cli; sys.exit(byheart.cli.main())"
-    args = ["-c", code, "mcp", "--home", str(memory.store.folder), "--scope", "me"]
+    args = ["-c", code, "mcp", "--home", memory.store.home, "--scope", "me"]
 
     async def main():
         async with Client(StdioServerParameters(command=sys.executable, args=args)) as client:

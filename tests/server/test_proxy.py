@@ -163,7 +163,7 @@ def test_the_command_refuses_to_start(upstream, tmp_path, capsys, monkeypatch, f
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot ask a process to end")
 def test_the_command_stores_every_turn_before_it_ends(upstream, memory):
     code = "import sys, byheart.cli; sys.exit(byheart.cli.main())"
-    flags = ["--upstream", upstream.url, "--port", "0", "--json", "--home", memory.store.folder]
+    flags = ["--upstream", upstream.url, "--port", "0", "--json", "--home", memory.store.home]
     command = [sys.executable, "-c", code, "serve", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:

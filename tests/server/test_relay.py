@@ -1,8 +1,10 @@
 """What passes through, in the proxy and the wrapper alike."""
 
 import asyncio
+import json
 import re
 import threading
+import time
 
 import openai
 import pytest
@@ -12,6 +14,7 @@ from byheart.agent.hints import hinted
 from byheart.experience.episode import Usage
 from byheart.experience.messages import Call, assistant_message, calls_of
 from byheart.gate.versions import Lesson
+from byheart.server import recorder
 from tests.server.parts import (
     KEY,
     ask,
@@ -126,7 +129,8 @@ def test_a_request_that_the_hints_spoil_is_sent_again_without(client, upstream, 
     assert [len(request["messages"]) for request in upstream.requests] == [2, 1]
 
 
-def test_a_broken_store_stops_no_request(client, upstream, memory, streams, caplog):
+def test_a_broken_store_stops_no_request(client, upstream, memory, streams, caplog, monkeypatch):
+    monkeypatch.setattr(recorder, "OUTAGE", 0)
     memory.store.db.rows("DROP TABLE aliases")
     assert ask(client, "Hi", streams, user="a").choices[0].message.content == "Done."
     assert stored(memory) == []
@@ -134,6 +138,23 @@ def test_a_broken_store_stops_no_request(client, upstream, memory, streams, capl
     memory.store.db.rows("DROP TABLE events")
     assert ask(client, "Hi", streams, user="a").choices[0].message.content == "Done."
     assert "went through as it was" in caplog.text
+
+
+def test_turns_outlast_a_store_that_fails_for_a_while(client, memory, caplog, monkeypatch):
+    monkeypatch.setattr(recorder, "PAUSE", 0.01)
+    memory.store.db.rows("ALTER TABLE aliases RENAME TO away")
+    for text in ("One", "Two"):
+        assert ask(client, text).choices[0].message.content == "Done."
+    while "wait to be recorded" not in caplog.text:
+        time.sleep(0.01)
+    memory.store.db.rows("ALTER TABLE away RENAME TO aliases")
+    assert [episode.request for episode in stored(memory)] == ["One", "Two"]
+
+
+def test_a_request_too_deep_to_store_goes_through(client, upstream, memory, caplog):
+    deep = json.loads("[" * 100 + "]" * 100)
+    assert ask(client, [user("Hi") | {"more": deep}]).choices[0].message.content == "Done."
+    assert (stored(memory), "nested more than 100" in caplog.text) == ([], True)
 
 
 def test_a_request_that_byheart_cannot_read_goes_through(client, upstream, memory):

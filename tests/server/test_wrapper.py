@@ -73,7 +73,7 @@ import sys
 sys.modules.update(aiohttp=None, mcp=None, torch=None)
 import byheart, openai
 client = openai.OpenAI(api_key="k", base_url={upstream.url!r})
-client = byheart.wrap(client, byheart.Memory({str(memory.store.folder)!r}))
+client = byheart.wrap(client, byheart.Memory({memory.store.home!r}))
 client.chat.completions.create(model="m", messages=[{user("Hi")}])
 """
     subprocess.run([sys.executable, "-c", code], check=True)

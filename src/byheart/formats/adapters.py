@@ -23,7 +23,7 @@ def adapter_folders(adapters: Iterable[Adapter], files: AdapterFiles) -> dict[st
         sharing.setdefault(adapter.folder, []).append(adapter)
     names = folder_names([group[0].topic for group in sharing.values()], "adapter")
     return {
-        names[group[0].topic]: partial(_copy, files.path(folder), group)
+        names[group[0].topic]: partial(_copy, files.checked(folder), group)
         for folder, group in sharing.items()
     }
 

@@ -9,9 +9,10 @@ from byheart.errors import BadInput
 from byheart.experience.episode import Episode
 from byheart.formats.logs import Fault, Log
 from byheart.gate.probes import key_of
-from byheart.store.episodes import BATCH
 from byheart.store.store import Store
 
+BATCH = 32
+"""Episodes that are held at once. The store keeps only their bytes."""
 LONG = 20
 """The megabytes from which a file's progress is shown."""
 

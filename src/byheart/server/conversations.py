@@ -8,9 +8,12 @@ from dataclasses import dataclass, replace
 
 from byheart.agent.hints import BUDGET, Hints
 from byheart.agent.memory import Memory
-from byheart.agent.recall import NO_USER, recall
+from byheart.agent.recall import NO_USER, hints_for
 from byheart.agent.trial import version_for
 from byheart.errors import BadInput
+from byheart.gate.versions import Version
+from byheart.models.base import Model
+from byheart.models.load import load_model
 from byheart.server.recorder import REACH, Recorder, Turn
 from byheart.store.episodes import BATCH
 
@@ -23,15 +26,22 @@ WAITS, WAIT_EVERY = 30, 0.2
 @dataclass(frozen=True, slots=True)
 class Recalled:
     hints: Hints
+    version: Version
     event: int
     """The store's last event. After another, such as a `forget`, the hints no longer hold."""
 
 
 class Conversations:
-    def __init__(self, memory: Memory, budget: int = BUDGET) -> None:
+    def __init__(
+        self, memory: Memory, budget: int = BUDGET, model: str | Model | None = None
+    ) -> None:
         if budget < 0:
             raise BadInput("The budget must not be negative.")
         self.memory = memory
+        self.model = None if model is None else load_model(model)
+        """What answers with the adapters that were trained on it."""
+        if self.model and not self.model.takes_adapters:
+            raise BadInput(f"{self.model.name} takes no adapters. Name one as vllm:MODEL@URL.")
         self.recorder = Recorder(memory.store)
         self._budget = budget
         self._recalled: OrderedDict[str, Recalled] = OrderedDict()
@@ -60,11 +70,12 @@ class Conversations:
         if known := self._known(marks):
             return known
         own = store.episodes.named(marks[-BATCH:]) if marks else {}
-        hints = recall(
-            store, version_for(standing, request, scope), request, scope,
+        version = version_for(standing, request, scope)
+        hints = hints_for(
+            store, version, request, scope,
             budget=self._budget, tools=tools, without=frozenset(own.values()),
         )  # fmt: skip
-        return Recalled(replace(hints, episodes=[]), standing.event.id)
+        return Recalled(replace(hints, episodes=[]), version, standing.event.id)
 
     def record(self, turn: Turn, recalled: Recalled) -> None:
         with self._lock:

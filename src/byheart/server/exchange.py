@@ -6,10 +6,11 @@ from typing import Any
 
 from byheart import limits
 from byheart.agent.hints import hinted
-from byheart.agent.recall import NO_USER
+from byheart.agent.recall import NO_USER, adapter_for
 from byheart.errors import BadInput, ModelError, UnreadableReply
 from byheart.experience.credentials import mask
 from byheart.experience.episode import Episode, Usage
+from byheart.experience.history import shortened
 from byheart.experience.messages import (
     UNTAUGHT,
     Call,
@@ -22,7 +23,8 @@ from byheart.experience.messages import (
 from byheart.gate.versions import Adapter
 from byheart.models.base import Prompt
 from byheart.models.endpoint import BROKEN_OFF
-from byheart.models.load import load_model
+from byheart.models.load import serving
+from byheart.models.local.card import card_of
 from byheart.server.completions import Json, completion_of, usage_of
 from byheart.server.conversations import Conversations
 from byheart.server.expansion import Runs, has_runs, name_of, opened
@@ -84,8 +86,11 @@ class Exchange:
         fitting = [s for s in hints.skills if s.name not in names and names.issuperset(s.tools)]
         room = max(0, MOST_TOOLS - len(request.get("tools") or ()))
         self.skills = {s.name: s for s in fitting[:room] if choice in ("auto", "required")}
-        suits = hints.adapter and choice == "auto" and self._suits_adapter()
-        self._adapter = hints.adapter if suits else None
+        # Hints last for a conversation, but each turn of the user's may change its topic.
+        store, version = self._conversations.memory.store, self._recalled.version
+        adapter = adapter_for(store, version, self._messages, None)
+        suits = adapter and adapter.archived and choice == "auto" and self._suits_adapter()
+        self._adapter = adapter if suits else None
 
     @property
     def is_slow(self) -> bool:
@@ -151,7 +156,7 @@ class Exchange:
         hints = self._recalled.hints
         episode = Episode(
             [*self._messages, reply], self._tools, scope=self.scope, route=self._route,
-            topic=hints.adapter.topic if hints.adapter and self._route == "adapter" else None,
+            topic=self._adapter.topic if self._adapter and self._route == "adapter" else None,
             version=hints.version, usage=self._usage, id=self._id,
         )  # fmt: skip
         marks = [*self.marks.replies, self.marks.after(reply)]
@@ -182,11 +187,12 @@ class Exchange:
         )
 
     def _ask(self, adapter: Adapter) -> None:
-        folder = self._conversations.memory.store.files.path(adapter.folder)
+        folder = self._conversations.memory.store.files.checked(adapter.folder)
         most = self._request.get("max_completion_tokens") or self._request.get("max_tokens")
         most = min(most or LONGEST_REPLY, LONGEST_REPLY)
-        prompt = Prompt(self._messages, self._tools, adapter=folder, max_tokens=most)
-        reply = load_model(adapter.model).complete(prompt)
+        messages = shortened(self._messages, card_of(folder).history)
+        prompt = Prompt(messages, self._tools, adapter=folder, max_tokens=most)
+        reply = serving(adapter.model, self._conversations.model).complete(prompt)
         if reply.unreadable or reply.usage.output_tokens >= most:
             raise UnreadableReply(reply.unreadable or "its reply was cut off")
         calls = [replace(call, id=f"call_{token_hex(12)}") for call in reply.calls]

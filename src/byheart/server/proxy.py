@@ -39,22 +39,19 @@ async def serving(
     port: int = 0,
     token: str | None = None,
     budget: int = BUDGET,
-    remote: bool = False,
+    model: str | None = None,
 ) -> AsyncIterator[str]:
-    """Serve inside the block, which is given the base URL. After it, every turn is stored.
-
-    `remote` says that the store is a database server, for which reading may have to wait.
-    """
+    """Serve inside the block, which is given the base URL. After it, every turn is stored."""
     guard.check_upstream(upstream)
     guard.check_listening(host, token)
-    conversations = Conversations(memory, budget)
+    conversations = Conversations(memory, budget, model)
     async with AsyncExitStack() as stack:
         stack.callback(conversations.recorder.flush)
         threads = stack.enter_context(ThreadPoolExecutor(THREADS, "byheart"))
         loop = asyncio.get_running_loop()
         block = partial(loop.run_in_executor, threads)
         # Reading SQLite waits for no one, and takes less time than handing it to a thread.
-        relay = Relay(conversations, block, block if remote else at_once)
+        relay = Relay(conversations, block, block if memory.store.shared else at_once)
         base = URL(upstream.rstrip("/"))
         session = await stack.enter_async_context(_session(base))
         proxy = _Proxy(relay, session, str(base).rstrip("/"), token)

@@ -22,6 +22,8 @@ GATHERING = 0.05
 """Seconds for which turns gather into one transaction, unless someone waits for them."""
 BACKLOG = 256 << 20
 """Bytes of requests that may wait for a store that is busy."""
+OUTAGE, PAUSE = 30.0, 0.5
+"""For so many seconds a store that fails is tried again, as when its server restarts."""
 BATCH = 200
 REACH = 4
 """How many replies back an episode's end is looked for: a client may add replies of its own."""
@@ -51,6 +53,7 @@ class Recorder:
         self._queue: list[Turn] = []
         self._scopes: Counter[str | None] = Counter()
         self._size = self._added = self._written = self._wanted = 0
+        self._failing_since: float | None = None
 
     def add(self, turn: Turn) -> None:
         with self._changed:
@@ -68,11 +71,13 @@ class Recorder:
         return scope in self._scopes
 
     def flush(self, seconds: float | None = None) -> None:
-        """Wait until all turns so far are written."""
+        """Wait until all turns so far are written. Given `seconds`, not for a store that fails."""
         with self._changed:
             wanted = self._wanted = self._added
             self._changed.notify_all()
-            self._changed.wait_for(lambda: self._written >= wanted, seconds)
+            self._changed.wait_for(
+                lambda: self._written >= wanted or bool(seconds and self._failing_since), seconds
+            )
 
     def _work(self) -> None:
         while True:
@@ -91,16 +96,34 @@ class Recorder:
                     return
 
     def _try(self, turns: list[Turn]) -> None:
+        while error := self._failure(turns):
+            if isinstance(error, StoreError) and self._is_brief(error):
+                time.sleep(PAUSE)
+            elif len(turns) == 1 or isinstance(error, StoreError):
+                complain(f"{len(turns)} replies were not recorded", error)
+                return
+            else:
+                for turn in turns:
+                    self._try([turn])
+                return
+        self._failing_since = None
+
+    def _failure(self, turns: list[Turn]) -> Exception | None:
         try:
             with self._store.db.writing():
                 for chains in _chains(turns):
                     self._write(chains)
         except Exception as error:
-            if len(turns) == 1 or isinstance(error, StoreError):
-                complain(f"{len(turns)} replies were not recorded", error)
-                return
-            for turn in turns:
-                self._try([turn])
+            return error
+        return None
+
+    def _is_brief(self, error: StoreError) -> bool:
+        with self._changed:
+            if self._failing_since is None:
+                self._failing_since = time.monotonic()
+                self._changed.notify_all()
+                complain("replies wait to be recorded", error)
+            return time.monotonic() - self._failing_since < OUTAGE
 
     def _write(self, chains: list[list[Turn]]) -> None:
         db = self._store.db

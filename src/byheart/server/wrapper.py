@@ -18,6 +18,7 @@ from byheart.agent.hints import BUDGET
 from byheart.agent.memory import Memory
 from byheart.errors import BadInput
 from byheart.experience.episode import check_label
+from byheart.models.base import Model
 from byheart.server.conversations import Conversations
 from byheart.server.recorder import complain
 from byheart.server.relay import UNRECORDED, Answer, Block, Relay, at_once, forwarded
@@ -27,12 +28,17 @@ T = TypeVar("T")
 
 
 def wrap(
-    client: Client, memory: Memory, *, scope: str | None = None, budget: int = BUDGET
+    client: Client,
+    memory: Memory,
+    *,
+    scope: str | None = None,
+    budget: int = BUDGET,
+    model: str | Model | None = None,
 ) -> Client:
     """A copy of `client` whose chat completions recall from `memory`, and are recorded in it.
 
     A request's `user` is its scope, or else `scope`. Give feedback with
-    `memory.feedback(response.id, ...)`.
+    `memory.feedback(response.id, ...)`. `model` answers with adapters, in place of this process.
     """
     if not isinstance(client, openai.OpenAI | openai.AsyncOpenAI):
         raise BadInput(f"wrap takes an OpenAI or AsyncOpenAI client, not {type(client).__name__}.")
@@ -42,7 +48,7 @@ def wrap(
     limits.check_episode((), (), scope, None)
     is_async = isinstance(client, openai.AsyncOpenAI)
     block: Block = asyncio.to_thread if is_async else at_once
-    relay = Relay(Conversations(memory, budget), block, block, scope, waits=True)
+    relay = Relay(Conversations(memory, budget, model), block, block, scope, waits=True)
     sender = (_Async if is_async else _Sync)(client._client, relay)
     return cast(Client, client.copy(http_client=sender.outer))
 

@@ -72,7 +72,7 @@ class _Demo:
         # What goes live here would otherwise reach the prompts of a user's real agent.
         used = store.versions.live.id or store.db.value("SELECT 1 FROM episodes LIMIT 1")
         if used and store.note(self._note) is None:
-            raise BadInput(f"{args.home} is in use. Give the demo its own store: --home demo")
+            raise BadInput(f"{store.db.name} is in use. Give the demo its own store: --home demo")
         model = load_model(args.model)
         if not model.takes_adapters:
             raise BadInput(f"The demo trains its model, so it needs a local one: {DEFAULT_MODEL}")

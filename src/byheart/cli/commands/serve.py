@@ -24,6 +24,11 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--budget", type=int, default=BUDGET, help=f"tokens to add at most (default: {BUDGET})"
     )
+    parser.add_argument(
+        "--model",
+        metavar="vllm:MODEL@URL",
+        help="what answers with adapters (default: this process)",
+    )
 
 
 def run(args: argparse.Namespace, screen: Screen) -> None:
@@ -40,8 +45,9 @@ async def _serve(args: argparse.Namespace, screen: Screen) -> None:
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
     token = os.environ.get("BYHEART_TOKEN", "").strip() or None
     with Memory(args.home) as memory:
-        remote = args.home.startswith("postgresql")
-        server = serving(memory, args.upstream, args.host, args.port, token, args.budget, remote)
+        server = serving(
+            memory, args.upstream, args.host, args.port, token, args.budget, args.model
+        )
         async with server as url:
             # What is loaded by now stays for good, so no request need wait while it is searched.
             gc.freeze()

@@ -15,6 +15,7 @@ from byheart.experience.episode import Episode
 from byheart.experience.messages import transcript
 from byheart.gate.verdicts import Verdict
 from byheart.gate.versions import Item, Lesson, Skill, Version
+from byheart.lessons.record import records
 from byheart.store.store import Store
 
 PROBES = 10
@@ -44,9 +45,18 @@ def run(args: Namespace, screen: Screen) -> None:
         rows = [(name, fact) for name, fact in facts.items() if fact is not None]
         screen.result(asdict(episode), table(("", ""), rows), transcript(episode.messages, 2000))
     else:
-        item = store.versions.live.find(what)
-        sources = f"Learned from {len(item.episodes):,} episodes: {' '.join(item.episodes[:5])}"
-        screen.result({"id": item.id, **item.model_dump()}, *_whole(item), sources)
+        _item(store, store.versions.live.find(what), screen)
+
+
+def _item(store: Store, item: Item, screen: Screen) -> None:
+    value, shown = {"id": item.id, **item.model_dump()}, _whole(item)
+    if item.episodes:
+        shown.append(f"Learned from {len(item.episodes):,} episodes: {' '.join(item.episodes[:5])}")
+    if isinstance(item, Lesson):
+        record = records([item], store.episodes.all(probe=False), store.versions.get)[item.id]
+        value["record"] = asdict(record)
+        shown.append(str(record))
+    screen.result(value, *shown)
 
 
 def _episode(store: Store, name: str) -> Episode | None:
