@@ -19,6 +19,8 @@ def test_steady_scores_seldom_raise_an_alarm_and_a_fall_soon_does():
 @pytest.mark.parametrize("pinned", [False, True])
 def test_a_topic_that_begins_to_fail_is_reopened(memory, pinned):
     old = memory.record(chat("Stamp form 1"), success=True, topic="forms")
+    with memory.store.files.writing("f"):
+        pass
     put_live(memory, Adapter(topic="forms", folder="f", model="m", archived=(old,)))
     if pinned:
         memory.pin("forms")

@@ -13,6 +13,7 @@ from byheart.errors import BudgetSpent
 from byheart.experience.episode import Episode, Usage
 from byheart.gate.verdicts import Verdict
 from byheart.learner import Learner
+from byheart.store.learning import learning
 
 
 @dataclass
@@ -33,15 +34,17 @@ class Learned:
 
 
 def learn(player: Player, plan: Plan) -> Learned:
-    course, learned = Course(player, plan), Learned()
-    try:
-        with course.executor:
-            for number in course.rounds_left():
-                if plan.rounds > 1:
-                    player.progress.note(f"Round {number} of {plan.rounds}.")
-                _round(course, learned)
-    except BudgetSpent as error:
-        learned.stopped = str(error)
+    learned = Learned()
+    with learning(player.store, player.progress.note):
+        course = Course(player, plan)
+        try:
+            with course.executor:
+                for number in course.rounds_left():
+                    if plan.rounds > 1:
+                        player.progress.note(f"Round {number} of {plan.rounds}.")
+                    _round(course, learned)
+        except BudgetSpent as error:
+            learned.stopped = str(error)
     learned.version, learned.usage = player.store.versions.live.id, player.meter.usage
     return learned
 

@@ -34,7 +34,8 @@ def hints_for(
         if not (skill.gives or skill.calls)
         and (tools is None or (skill.name not in tools and all(t in tools for t in skill.tools)))
     ]
-    hidden = version.archived | without if without else version.archived
+    archived = store.files.archived(version)
+    hidden = archived | without if without else archived
     searches = episodes and scope != NO_USER
     similar = store.search.similar(request, scope, episodes, hidden) if searches else []
     return replace(fitted(version.lessons, skills, similar, budget), version=version.id)
@@ -54,7 +55,8 @@ def recall(
     """
     hints = hints_for(store, version, request, scope, **options)
     adapter = adapter_for(store, version, messages or request, None)
-    return replace(hints, adapter=adapter) if adapter and adapter.archived else hints
+    released = adapter and adapter.archived and store.files.whole(adapter.folder)
+    return replace(hints, adapter=adapter) if released else hints
 
 
 def adapter_for(

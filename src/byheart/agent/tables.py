@@ -114,7 +114,7 @@ class Tables:
 
         def arm(task: Task) -> Arm:
             own = adapter_for(self._store, self._all, task.request, task.topic)
-            route = "adapter" if alone(own and own.topic) else "activated"
+            route = "adapter" if alone(own.topic if own else None) else "activated"
             return Arm(route, own or [*self._trained.values()][-1])
 
         return arm

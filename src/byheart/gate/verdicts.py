@@ -66,7 +66,7 @@ class Verdict:
 
 
 def decide_on(
-    pairs: Iterable[Pair], margin: float, saving: float = 0.1, **options: Any
+    pairs: Iterable[Pair], margin: float, *, saving: float = 0.1, **options: Any
 ) -> Decision:
     """`decide`, with the margin only for as long as the draft is cheaper by the share `saving`."""
     before = after = Usage()

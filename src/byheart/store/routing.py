@@ -1,7 +1,6 @@
 """The router of a store, which is fitted again only when what it routes to may have changed."""
 
 import threading
-from collections import defaultdict
 from itertools import chain, islice, zip_longest
 from weakref import WeakKeyDictionary
 
@@ -34,13 +33,6 @@ def refit(store: Store) -> None:
 
 def examples(store: Store, probe: bool) -> list[Episode]:
     """One episode for each task of one side that has a topic."""
-    rows = store.db.rows(
-        "SELECT max(seq) AS seq, topic FROM episodes WHERE probe = :probe AND topic IS NOT NULL "
-        "GROUP BY task, topic ORDER BY 1 DESC",
-        probe=probe,
-    )
-    by_topic = defaultdict(list)
-    for row in rows:
-        by_topic[row.topic].append(row.seq)
-    in_turn = filter(None, chain.from_iterable(zip_longest(*by_topic.values())))
+    by_topic = store.episodes.newest_by_topic(probe, 10 * TASKS)
+    in_turn = filter(None, chain.from_iterable(zip_longest(*by_topic)))
     return [episode for _, episode in sorted(store.episodes.at([*islice(in_turn, TASKS)]).items())]

@@ -44,7 +44,7 @@ class WeightsLearner:
     def drafts(self, study: Study) -> Iterator[Draft]:
         assert study.model, "weights are learned only with a model"
         episodes, model = study.episodes(), local_name(study.model.name)
-        topics, live = self._topics(study, episodes), _usable(study)
+        topics, live = self._topics(study, episodes), study.live().adapters
         due = [topic for topic, successes in topics.items() if news(successes, live.get(topic))]
         if not due:
             shown = f"{DEMONSTRATIONS} from a teacher or a skill, or " * (
@@ -120,19 +120,14 @@ class WeightsLearner:
 
     def _tests(self, study: Study, adapter: Adapter) -> Iterator[Draft]:
         """Release the topic, or failing that, use its adapter with retrieval still on."""
-        topic, old = adapter.topic, _usable(study).get(adapter.topic)
+        topic, old = adapter.topic, study.live().adapters.get(adapter.topic)
         before = "retrieval" if old is None else "adapter" if old.archived else "activated"
         usual = FLOOR if study.resettable else RECORDED_FLOOR
         floor = self.floors.get(topic, usual if self.floor is None else self.floor)
         verb = "Renew" if before == "adapter" else "Release"
         yield Draft(f"{verb} {topic}", [adapter], (), before, "adapter", topic, floor)
-        now = _usable(study).get(topic)
+        now = study.live().adapters.get(topic)
         # Recorded steps cannot show that it beats the agent that made them.
         if self.activate and study.resettable and not (now and now.archived):
             put, floor = [adapter.model_copy(update={"archived": ()})], self.floors.get(topic, 0)
             yield Draft(f"Activate {topic}", put, (), before, "activated", topic, floor)
-
-
-def _usable(study: Study) -> dict[str, Adapter]:
-    """The live adapters by topic, but for those whose files are lost: they are trained again."""
-    return {t: a for t, a in study.live().adapters.items() if study.files.whole(a.folder)}

@@ -7,6 +7,7 @@ from byheart.agent.loop import learn
 from byheart.agent.memory import Memory
 from byheart.agent.plan import CHECKS, WRITERS, Plan
 from byheart.agent.routes import Player
+from byheart.agent.teachers import load_teacher
 from byheart.cli import options, tactics, verdicts
 from byheart.cli.screen import Screen
 from byheart.gate.rules import MARGIN, MAX_PROBES, RULES
@@ -46,9 +47,9 @@ def run(args: Namespace, screen: Screen) -> None:
     floors = dict(args.floor or ())
     plan = Plan(
         env=options.environment(args), forms=args.forms, episodes=args.episodes,
-        teacher=args.teacher, read_only=args.read_only, writer=args.writer,
-        options=ABLATIONS[args.ablation], seed=args.seed, workers=args.workers, margin=args.margin,
-        max_probes=args.max_probes, rule=args.rule, epochs=args.epochs,
+        teacher=load_teacher(args.teacher) if args.teacher else None, read_only=args.read_only,
+        writer=args.writer, options=ABLATIONS[args.ablation], seed=args.seed, workers=args.workers,
+        margin=args.margin, max_probes=args.max_probes, rule=args.rule, epochs=args.epochs,
         floor=floors.pop("", None), floors=floors, history=args.history, rounds=args.rounds,
         replay=args.replay, admission=args.admission, checks=args.checks,
         max_lessons=args.max_lessons, cluster=args.cluster,
