@@ -124,3 +124,22 @@ def test_practice_in_threads_is_the_same_for_the_same_seed(tmp_path):
     first = run("a")
     assert len(first) == 40
     assert first == run("b")
+
+
+def test_a_released_adapter_that_fails_is_still_tried(memory, monkeypatch):
+    model = Wanderer(4)
+    monkeypatch.setattr("byheart.agent.routes.load_model", lambda name: model)
+    monkeypatch.setattr("byheart.agent.course.watch", lambda store, episode: None)
+    monkeypatch.setattr(Halls, "corrects", False)
+    memory.store.files.path("f").mkdir(parents=True)
+    put_live(memory, Adapter(topic="a", folder="f", model="wanderer", archived=("e",)))
+    episodes = [e for e in practise(memory, model, 90) if e.topic == "a"]
+    routes = [e.route for e in episodes]
+    assert routes.count("adapter") == 20 + routes.count("teacher") // 3 - 20 // 3
+
+
+def test_a_model_teacher_takes_no_task_from_a_student_that_has_not_failed(memory):
+    teacher = Uneven(stamps=True)
+    agent = Agent(model=Uneven(stamps=True), memory=memory)
+    agent.learn(Desks(), forms=["skills"], episodes=12, teacher=teacher)
+    assert not teacher.prompts

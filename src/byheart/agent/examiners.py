@@ -17,7 +17,7 @@ from byheart.experience.words import words
 from byheart.gate.probes import key_of, least_used
 from byheart.gate.versions import Version
 from byheart.models.base import Prompt, Reply
-from byheart.models.load import load_model
+from byheart.models.load import serving
 from byheart.models.local.card import card_of
 
 STEPS = 8
@@ -81,7 +81,10 @@ class Recorded:
             model, folder, hints = player.model, None, Hints()
             adapter = adapter_for(player.store, version, before, probe.topic)
             if adapter and route in (None, "adapter"):
-                model, folder = load_model(adapter.model), player.store.files.path(adapter.folder)
+                model, folder = (
+                    serving(adapter.model, model),
+                    player.store.files.checked(adapter.folder),
+                )
                 before = list(shortened(before, card_of(folder).history))
             else:
                 hints = retrieved = retrieved or player.hints(

@@ -21,6 +21,9 @@ from byheart.learner import Learner, Policy
 
 HOPELESS = 2
 """Once a student has this many failures for each success, its tasks go straight to the teacher."""
+WATCHED = 20
+"""A released adapter plays so many tasks, and a third of the rest, however it does: or the drift
+watch would not see it fail."""
 _Played = list[tuple[Episode, float]]
 """A task's episodes, each with its seconds."""
 
@@ -40,7 +43,9 @@ class _Turn:
 class Practice:
     def __init__(self, course: Course) -> None:
         self._course, self._plan = course, course.plan
+        self._tasks: Counter[str | None] = Counter()
         self._tries: Counter[str | None] = Counter()
+        self._failures: Counter[str | None] = Counter()
         self._successes: Counter[str | None] = Counter()
         self.seconds: dict[str | None, float] = defaultdict(float)
         """Spent on episodes, by route. Those that ran at once share their time."""
@@ -94,15 +99,14 @@ class Practice:
         for turn, played in zip(turns, done, strict=False):
             episodes = [episode for episode, _ in played]
             self._course.record(episodes)
-            self._successes[turn.record] += any(
-                e.success for e in episodes if e.source == "student"
-            )
+            if own := [episode for episode in episodes if episode.source == "student"]:
+                (self._successes if own[-1].success else self._failures)[turn.record] += 1
         return [episode for episode, _ in timed]
 
     def _turn(
         self, task: Task, way: Policy | str | None, teacher: Teacher, trained: dict[str, Adapter]
     ) -> _Turn:
-        """Who plays a task, and how. A try whose outcome is not yet in counts as a failure."""
+        """Who plays a task, and how."""
         live, seed = self._course.study.live(), self._plan.seed
         skilled = bool(task.goals and live.skills)
         topic = topic_of(self._course.store, task) if trained or live.adapters else task.topic
@@ -112,8 +116,12 @@ class Practice:
         untaught = callable(teacher) and not (skilled or topic in live.adapters)
         record = None if untaught else topic
         successes = self._successes[record]
-        hopeful = self._tries[record] - successes < HOPELESS * max(successes, 1)
-        tries = bool(hopeful or way or not teacher)
+        # Nor need it wait for a wave's tries to fail. A model's are worth saving.
+        failures = self._tries[record] - successes if callable(teacher) else self._failures[record]
+        self._tasks[topic] += 1
+        released = topic in live.adapters and live.adapters[topic].archived
+        watched = released and (self._tasks[topic] <= WATCHED or self._tasks[topic] % 3 == 0)
+        tries = bool(way or watched or not teacher or failures < HOPELESS * max(successes, 1))
         self._tries[record] += tries
         return _Turn(task, live, way, tries, record, seed)
 
@@ -125,9 +133,7 @@ class Practice:
             item.topic: item
             for verdict in store.verdicts.all()
             for item in verdict.changes.values()
-            if isinstance(item, Adapter)
-            and item.id not in held
-            and store.files.path(item.folder).exists()
+            if isinstance(item, Adapter) and item.id not in held and store.files.whole(item.folder)
         }
         return tested | store.versions.live.adapters
 

@@ -2,7 +2,8 @@
 
 import os
 import socket
-from contextlib import closing
+import sys
+from contextlib import ExitStack, redirect_stdout
 from math import ceil
 from typing import Any
 
@@ -25,14 +26,15 @@ class Cluster:
             import ray
 
         self._ray: Any = ray
-        self._ours = not ray.is_initialized()
+        self._stack = ExitStack()
         try:
-            if self._ours:
+            if not ray.is_initialized():
                 # Ray itself would try for minutes.
-                with closing(socket.create_connection((host.strip("[]"), int(port)), 10)):
-                    pass
-                # It would print the workers' output on stdout, amid --json.
+                socket.create_connection((host.strip("[]"), int(port)), 10).close()
                 ray.init(address, log_to_driver=False, logging_level="ERROR")
+                # Even so it tells of a worker's death on stdout, which would spoil --json.
+                self._stack.enter_context(redirect_stdout(sys.stderr))
+                self._stack.callback(ray.shutdown)
         except (OSError, RuntimeError, ValueError) as error:
             raise WorkerError(f"The Ray cluster at {address} cannot be used: {error}") from error
         self.cpus = max(int(self._ray.cluster_resources().get("CPU", 0)), 1)
@@ -51,8 +53,7 @@ class Cluster:
         return self._actor(1, 1 if gpus else max(min(cpus, free, TRAINING_CPUS), 1), min(gpus, 1))
 
     def close(self) -> None:
-        if self._ours:
-            self._ray.shutdown()
+        self._stack.close()
 
     def _actor(self, threads: int, cpus: float, gpus: float) -> "Actor":
         options = self._worker.options(
