@@ -46,7 +46,7 @@ class Halls:
 
 
 class Wanderer:
-    name, takes_adapters = "wanderer", True
+    name, takes_adapters = "test/wanderer", True
 
     def __init__(self, batch=1):
         self.batch, self.adapters = batch, set()
@@ -55,6 +55,11 @@ class Wanderer:
         self.adapters.add(prompt.adapter and prompt.adapter.name)
         room = 1 + sum(m["role"] == "tool" for m in prompt.messages) % 2
         return Reply(calls=(Call("go", {"room": room}),), usage=Usage(1, 10, 1))
+
+
+def write_adapter(memory):
+    with memory.store.files.writing("f") as folder:
+        (folder / "weights").touch()
 
 
 def practise(memory, model, episodes=9):
@@ -74,11 +79,10 @@ def test_an_untaught_student_is_tried_twice_in_all_and_not_corrected(memory, bat
 
 
 @pytest.mark.parametrize("tested", [put_live, draft])
-def test_a_trained_student_plays_every_task_and_is_corrected(memory, monkeypatch, tested):
+def test_a_trained_student_plays_every_task_and_is_corrected(memory, tested):
     model = Wanderer(4)
-    monkeypatch.setattr("byheart.agent.routes.load_model", lambda name: model)
-    memory.store.files.path("f").mkdir(parents=True)
-    tested(memory, *(Adapter(topic=topic, folder="f", model="wanderer") for topic in "abc"))
+    write_adapter(memory)
+    tested(memory, *(Adapter(topic=topic, folder="f", model="test/wanderer") for topic in "abc"))
     episodes = practise(memory, model)
     assert [e.route for e in episodes] == ["adapter", "teacher"] * 9
     assert model.adapters == {"f"}
@@ -128,11 +132,10 @@ def test_practice_in_threads_is_the_same_for_the_same_seed(tmp_path):
 
 def test_a_released_adapter_that_fails_is_still_tried(memory, monkeypatch):
     model = Wanderer(4)
-    monkeypatch.setattr("byheart.agent.routes.load_model", lambda name: model)
     monkeypatch.setattr("byheart.agent.course.watch", lambda store, episode: None)
     monkeypatch.setattr(Halls, "corrects", False)
-    memory.store.files.path("f").mkdir(parents=True)
-    put_live(memory, Adapter(topic="a", folder="f", model="wanderer", archived=("e",)))
+    write_adapter(memory)
+    put_live(memory, Adapter(topic="a", folder="f", model="test/wanderer", archived=("e",)))
     episodes = [e for e in practise(memory, model, 90) if e.topic == "a"]
     routes = [e.route for e in episodes]
     assert routes.count("adapter") == 20 + routes.count("teacher") // 3 - 20 // 3

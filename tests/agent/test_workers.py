@@ -14,6 +14,7 @@ from byheart.gate.versions import Adapter
 from byheart.learner import Draft
 from byheart.models.base import Prompt
 from tests.agent.desk import Clerk, Counter, Desk
+from tests.agent.test_practice import write_adapter
 
 
 class Clerks(Clerk):
@@ -85,10 +86,17 @@ def test_a_clear_gate_plays_no_probe_that_it_does_not_read(memory):
     assert set(env.started) - practised == {pair.label for pair in verdict.pairs}
 
 
-def test_activation_reuses_the_scores_of_the_release_test(memory, monkeypatch):
-    monkeypatch.setattr("byheart.agent.routes.load_model", lambda name: Clerk())
-    env, adapter = Desks(), Adapter(topic="forms", folder="f", model="clerk", archived=("e",))
-    gate = Gatekeeper(Course(Player(memory.store, Clerk(stamps=True)), Plan(env)))
+class Spoilt(Clerk):
+    name, takes_adapters = "test/clerk", True
+
+    def complete(self, prompt):
+        return Clerk(stamps=not prompt.adapter).complete(prompt)
+
+
+def test_activation_reuses_the_scores_of_the_release_test(memory):
+    write_adapter(memory)
+    env, adapter = Desks(), Adapter(topic="forms", folder="f", model="test/clerk", archived=("e",))
+    gate = Gatekeeper(Course(Player(memory.store, Spoilt()), Plan(env)))
     release = gate.judge("weights", Draft("R", [adapter], (), "retrieval", "adapter", "forms"))
     env.started.clear()
     put = [adapter.model_copy(update={"archived": ()})]
