@@ -12,6 +12,9 @@ from byheart.envs.attempt import Attempt
 from byheart.errors import BadInput
 from byheart.experience.messages import Call, Message, text_of
 
+REFLECTION = "Reflection: "
+"""Begins the last message of a failed trial that was reflected on."""
+
 
 class Sight(TypedDict):
     """Each image is the data URL of a PNG."""

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
+from byheart.envs.table import images_of
 from byheart.experience.episode import Episode
-from byheart.experience.messages import calls_of, shorten, text_of
+from byheart.experience.messages import Message, calls_of, shorten, text_of
 from byheart.gate.verdicts import Verdict
 from byheart.gate.versions import Item
 from byheart.report.census import Census
 from byheart.report.learned import worst_first
+from byheart.report.table import Drawing, drawing
 from byheart.report.text import clipped, counted
 from byheart.report.trends import cost
 
@@ -30,6 +32,7 @@ class Shown:
     parts: list[tuple[str, str]]
     """A role or `call`, `result` or `gap`, and its text."""
     cost: tuple[int, int | None, int]
+    drawing: Drawing | None
 
 
 def shown(census: Census, items: Iterable[Item], verdicts: Sequence[Verdict]) -> dict[str, Shown]:
@@ -44,15 +47,16 @@ def shown(census: Census, items: Iterable[Item], verdicts: Sequence[Verdict]) ->
 
 
 def _shown(episode: Episode) -> Shown:
-    parts = list(_parts(episode))
+    drawn = drawing(episode)
+    parts = list(_parts(m for m in episode.messages if not (drawn and images_of(m))))
     if (left_out := len(parts) - OPENING - ENDING) > 1:
         parts[OPENING:-ENDING] = [("gap", f"{counted(left_out, 'more message')} and calls")]
     light = replace(episode, messages=[], tools=[], states=[])
-    return Shown(light, shorten(episode.request, 160), parts, cost(episode))
+    return Shown(light, shorten(episode.request, 160), parts, cost(episode), drawn)
 
 
-def _parts(episode: Episode) -> Iterator[tuple[str, str]]:
-    for message in episode.messages:
+def _parts(messages: Iterable[Message]) -> Iterator[tuple[str, str]]:
+    for message in messages:
         role, content = message["role"], message.get("content")
         others = [p["type"] for p in content if "text" not in p] if type(content) is list else []
         if text := "\n".join([text_of(message), *(f"[{kind}]" for kind in others)]).strip():

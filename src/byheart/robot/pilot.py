@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from byheart.envs.attempt import Attempt
-from byheart.envs.table import look
+from byheart.envs.table import REFLECTION, look
 from byheart.errors import BadInput, SkillError, UnreadableReply
 from byheart.experience.episode import Episode
 from byheart.learner import Learner
@@ -76,7 +76,7 @@ class Robot:
             except UnreadableReply as error:
                 trial.say(f"The model's reflection was of no use. {error}")
         said = f"{fault} {more}".strip()
-        trial.say(f"Reflection: {said}")
+        trial.say(REFLECTION + said)
         return said
 
     def _by_skill(self, trial: Trial, briefing: Briefing) -> Sequence[Action]:
