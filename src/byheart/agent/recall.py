@@ -42,19 +42,11 @@ def hints_for(
 
 
 def recall(
-    store: Store,
-    version: Version,
-    request: str,
-    scope: str | None,
-    messages: Sequence[Message] = (),
-    **options: Any,
+    store: Store, version: Version, request: str, scope: str | None, **options: Any
 ) -> Hints:
-    """The hints and any released adapter, for an agent that does its own routing.
-
-    Given the conversation's `messages` so far, the adapter is the one for its next step.
-    """
+    """The hints and any released adapter, for an agent that does its own routing."""
     hints = hints_for(store, version, request, scope, **options)
-    adapter = adapter_for(store, version, messages or request, None)
+    adapter = adapter_for(store, version, request, None)
     released = adapter and adapter.archived and store.files.whole(adapter.folder)
     return replace(hints, adapter=adapter) if released else hints
 
