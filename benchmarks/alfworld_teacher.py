@@ -22,6 +22,7 @@ from byheart.envs.alfworld import ALFWorld
 from byheart.envs.alfworld.engine import Engine
 from byheart.envs.alfworld.world import Household
 from byheart.envs.attempt import Attempt
+from byheart.experience.history import shortened
 from byheart.experience.messages import is_taught, steps_of
 from byheart.models.load import DEFAULT_MODEL
 
@@ -62,14 +63,10 @@ def plainly(plain, task, commands):
 
 def tokens(messages, count):
     """Those billed, as each step's whole prompt, and those that occur once in training."""
-    lines, result = [messages[0]["content"]], []
-    billed = distinct = 0
-    for step in steps_of(messages):
-        billed += TEMPLATE + count("\n".join([*lines, *result]))
-        distinct += count("".join(result)) + count(str(step.call))
-        lines.append(" ".join([step.call.name, *step.call.arguments.values()]))
-        result = [step.result]
-    return billed, distinct + count("\n".join(lines[:-1]))
+    steps = steps_of(messages)
+    prompts = [shortened(messages[: step.turn], 1)[-1]["content"] for step in steps]
+    once = [prompts[-1], *(str(s.call) for s in steps), *(s.result for s in steps[:-2])]
+    return sum(TEMPLATE + count(prompt) for prompt in prompts), sum(map(count, once))
 
 
 def main(data, games=400):

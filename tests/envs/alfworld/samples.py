@@ -28,6 +28,10 @@ def kind(name):
     return name.split()[0]
 
 
+def fits(item, place):
+    return (item, kind(place)) != ("pen", "sinkbasin")
+
+
 def problem(type_, room):
     """Upstream numbers the things of a kind in falling order of their ids."""
     ids = {n: f"{kind(n)}_bar_{9 - int(n[-1])}".replace("basin_bar_8", "_bar_basin") for n in room}
@@ -39,7 +43,9 @@ def problem(type_, room):
         facts += [f"receptacleType {id_} {kind(name)}Type"]
         facts += [f"receptacleAtLocation {id_} {spots[name]}"]
         facts += [f"openable {id_}"] * (kind(name) in DOORS)
-        facts += [f"canContain {kind(name)}Type {item}Type" for item in ("mug", "pen")]
+        facts += [
+            f"canContain {kind(name)}Type {item}Type" for item in ("mug", "pen") if fits(item, name)
+        ]
         facts += [f"inReceptacle {items[item]} {id_}" for item in room[name]]
     able = {"mug": ["pickupable", "cleanable", "heatable", "coolable"], "pen": ["pickupable"]}
     for name, id_ in items.items():
@@ -103,7 +109,7 @@ class House:
                 commands.append(f"open {place}")
                 continue
             commands += [f"close {place}"] * (kind(place) in DOORS)
-            commands += [f"move {held} to {place}"] * bool(held)
+            commands += [f"move {held} to {place}"] * bool(held and fits(kind(held), place))
             for item in self._room[place]:
                 if kind(item) == "desklamp":
                     commands.append(f"use {item}")

@@ -62,6 +62,11 @@ def test_it_searches_likely_kinds_first_and_counts_down(data, type_, rest):
     [
         (PLACE, "go countertop2, take pen2", "put, go countertop1, take mug2, go shelf2, put"),
         (PLACE, "go countertop1, go desk", "!go countertop1, take mug2, go shelf2, put"),
+        (
+            PLACE,
+            "go countertop2, take pen2, go sinkbasin",
+            "go countertop2, put, go countertop1, take mug2, go shelf2, put",
+        ),
         (PLACE, "go cabinet3", "open, go cabinet2, open, take mug1, go shelf2, put"),
         (HEAT, f"{FOUND}, go shelf1, put", "take mug2, go microwave, heat, go shelf2, put"),
         (LIGHT, f"go desk, use desklamp1, {FOUND}", "go desk"),
@@ -72,6 +77,12 @@ def test_it_takes_over_from_a_student(data, type_, student, rest):
     env = ALFWorld(data)
     env.teacher(attempt := begun(env, type_, *student.split(", ")))
     assert made(attempt) == f"{student}, {rest}" and attempt.outcome.score == 1
+
+
+def test_it_leaves_a_long_and_unlikely_kind_that_a_student_began(data):
+    env, room = ALFWorld(data), ROOM | {f"shelf {n}": [] for n in range(1, 13)}
+    env.teacher(attempt := begun(env, PLACE, "go shelf12", room=room))
+    assert made(attempt) == f"go shelf12, {FOUND}, go shelf12, put"
 
 
 @pytest.mark.parametrize("type_", TYPES)

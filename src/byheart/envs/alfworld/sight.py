@@ -85,7 +85,7 @@ class Room:
     def after(self, sight: Sight, text: str) -> tuple[Sight, str]:
         """What is in sight once the game has said `text`, and whatever else it said."""
         if shown := _SHOWN.search(text):
-            items = shown[2] and tuple(map(self.short, re.findall(NAME, shown[2])))
+            items = tuple(map(self.short, re.findall(NAME, shown[2]))) if shown[2] else None
             return Sight(self.short(shown[1]), items, sight.held), ""
         if moved := _MOVED.fullmatch(text):
             item, taken = self.short(moved[2]), moved[1] == "pick up"

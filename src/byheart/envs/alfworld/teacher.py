@@ -25,6 +25,8 @@ SLIP = 0.02
 """The chance of one at any other step."""
 DETOUR = 4
 """The most steps that searching a wrong kind may take."""
+FEW = 8
+"""The most receptacles left of an unlikely kind, once begun, for it to be finished."""
 SURE_AFTER = 20
 """Calls after which it takes no wrong turn."""
 
@@ -56,12 +58,14 @@ class Turn:
         self._seen: dict[str, tuple[str, ...]] = {}
         """What each receptacle held when it was last seen."""
         self._treated: set[str] = set()
+        self._carried_to: set[str] = set()
         self._lamp = self._pile = self._source = self._kind = ""
         """Where it lit the lamp, put the first of two and has not been since taking that one,
         and the kind of receptacle that it is searching."""
         for step in steps:
             if step.result and not step.result.startswith((NOTHING, "Error:")):
                 self._follow(step.call, Sight.read(step.result))
+        self._random = Random(len(steps))
         self._others = [call.arguments["to"] for call in legal if call.name == "go"]
         self._places = by_kind([*self._others, self._sight.place])
 
@@ -74,13 +78,13 @@ class Turn:
             if not self._light:
                 return self._deliver(), True
             return (go(self._lamp), True) if self._lamp in self._others else self._seek(game.target)
-        if sight.held and Call("put") in self._legal:
-            return Call("put"), True
+        if sight.held:
+            return self._drop(), True
         if take := self._in_sight("take", game.item):
             return take, True
         if sight.items is None:
             return Call("open"), True
-        if self._two and not sight.held and self._source in self._others:
+        if self._two and self._source in self._others:
             # The student no longer sees whether a second one lay beside the first.
             return go(self._source), True
         return self._seek(game.item)
@@ -105,12 +109,13 @@ class Turn:
         before, self._sight = self._sight, sight
         if sight.items is not None:
             self._seen[sight.place] = sight.items
+            self._carried_to.add(sight.place)
         if call.name == "go":
             self._kind = kind_of(sight.place)
             if sight.place == self._source:
                 self._source = ""
         elif call.name == "take":
-            self._treated = set()
+            self._treated, self._carried_to = set(), set()
             if kind_of(sight.held) == self._game.item:
                 self._source, self._kind = sight.place, ""
         elif call.name in ("heat", "cool"):
@@ -138,13 +143,19 @@ class Turn:
         place = self._pile or (here if kind_of(here) == kind else self._places.get(kind, [""])[0])
         return self._first_legal([go(place), Call(tool), Call("open")])
 
+    def _drop(self) -> Call:
+        """Put a wrong item down: here if the game allows it, or else where such items are kept."""
+        kinds = self._habits.order(kind_of(self._sight.held), self._game)
+        left = [p for k in kinds for p in self._places.get(k, ()) if p not in self._carried_to]
+        way = [Call("open") if place == self._sight.place else go(place) for place in left]
+        return self._first_legal([Call("put"), *way])
+
     def _seek(self, kind: str) -> tuple[Call, bool]:
-        if not self._sight.held or self._light:
-            for place, items in self._seen.items():
-                if place in self._others and self._wanted(kind, items):
-                    return go(place), False  # A student passed it by, and has forgotten.
-        order = self._order(kind)
-        places = [place for each in (self._kind, *order) for place in self._unseen(each)]
+        for place, items in self._seen.items():
+            if place in self._others and self._wanted(kind, items):
+                return go(place), False  # A student passed it by, and has forgotten.
+        begun = [self._kind] if len(self._unseen(self._kind)) <= FEW else []
+        places = [place for each in (*begun, *self._order(kind)) for place in self._unseen(each)]
         return self._first_legal(list(map(go, places))), bool(places)
 
     def _order(self, kind: str) -> list[str]:
@@ -159,5 +170,5 @@ class Turn:
 
     def _first_legal(self, calls: Sequence[Call]) -> Call:
         """Where none is, it walks on, as it must where the rules are not those it knows."""
-        walk = go(Random(len(self._seen)).choice(self._others)) if self._others else self._legal[0]
+        walk = go(self._random.choice(self._others)) if self._others else self._legal[0]
         return next((call for call in calls if call in self._legal), walk)
