@@ -7,12 +7,13 @@ from byheart.errors import BadInput
 from byheart.models.base import Model
 from byheart.models.endpoint import Endpoint
 from byheart.models.local.model import LocalModel
+from byheart.models.local.vision import VisionModel
 from byheart.models.recorded import Recorder, Replayer
 from byheart.models.typed import TypedModel
 from byheart.models.vllm import Served
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-KINDS = ("typed", "replay", "record", "openai", "vllm")
+KINDS = ("typed", "replay", "record", "openai", "vllm", "vision")
 """What a model's name may start with, before a colon."""
 
 
@@ -37,6 +38,10 @@ def load_model(spec: str | Model) -> Model:
         return Recorder(_path(drive + file), load_model(inner))
     if kind == "openai":
         return Endpoint(rest)
+    if kind == "vision":
+        if not rest:
+            raise BadInput("Name the model: vision:OWNER/NAME")
+        return VisionModel(rest)
     if kind == "vllm":
         base, *url = re.split(r"@(?=\w+://)", rest, maxsplit=1)
         if not (base and url):
