@@ -16,7 +16,7 @@ from byheart.models.local.chat import Sample
 from byheart.models.local.tree import Tree
 from byheart.weights.lora import Lora
 
-RATE = 6e-4
+RATE = 1e-3
 _WARM_STEPS = 5
 _SAVE_SECONDS = 60
 

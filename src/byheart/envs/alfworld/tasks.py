@@ -28,7 +28,8 @@ SPLITS = {
 
 class ALFWorld:
     name = "alfworld"
-    episodes = 400
+    episodes = 600
+    epochs = 1
     independent = True
     corrects = True
     archive = File(

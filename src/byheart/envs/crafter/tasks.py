@@ -54,6 +54,7 @@ class Crafter(_Rules):
     name = "crafter"
     teaches = ("weights",)
     episodes = 40
+    epochs = 1
     floor = 0.1
 
     def __init__(self) -> None:

@@ -31,6 +31,9 @@ class Questions(ABC, Generic[R]):
     name: str
     splits: ClassVar[dict[str, tuple[File, ...]]]
     shape: TypeAdapter[list[R]]
+    topic: str | None = None
+    """Of every task. With none, topics are found from the questions' text."""
+    epochs = 1
     floor = 0.05
     """A small model scores far below the usual floor by any route."""
     max_calls = 5
@@ -45,9 +48,8 @@ class Questions(ABC, Generic[R]):
     def tasks(self, split: str, seed: int) -> Iterator[Task]:
         records = list(self._records(split).values())
         Random(seed).shuffle(records)
-        # One topic: those found from such varied questions get too few probes to be released.
         return (
-            Task(record.id, record.request, self.name, max_calls=self.max_calls, data=record)
+            Task(record.id, record.request, self.topic, max_calls=self.max_calls, data=record)
             for record in records
         )
 

@@ -67,12 +67,12 @@ class Page:
 
 
 class FinQA(Questions[Record]):
-    name = "finqa"
+    name = topic = "finqa"
     splits: ClassVar = {
         split: (File(f"{split}.json", f"{URL}/{split}.json"),) for split in ("train", "dev", "test")
     }
     shape = TypeAdapter(list[Record])
-    episodes = 200
+    episodes = 400
 
     def start(self, task: Task) -> Page:
         return Page(task.data)

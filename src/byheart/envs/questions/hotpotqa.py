@@ -1,7 +1,9 @@
 """HotpotQA's distractor setting: a question, and ten paragraphs to search."""
 
 import re
+from functools import cached_property
 from typing import Annotated, ClassVar
+from zlib import crc32
 
 from pydantic import Field, TypeAdapter
 from pydantic.dataclasses import dataclass
@@ -16,6 +18,8 @@ from byheart.experience.episode import Task
 from byheart.experience.messages import Call
 
 URL = "http://curtis.ml.cmu.edu/datasets/hotpot"
+LENT = 60
+"""The percentage of the dev file that serves for training and probes, and is never tested on."""
 _ALL_OR_NOTHING = (["yes"], ["no"], ["noanswer"])
 
 
@@ -64,10 +68,23 @@ class HotpotQA(Questions[Record]):
         "test": (File("dev.json", f"{URL}/hotpot_dev_distractor_v1.json"),),
     }
     shape = TypeAdapter(list[Record])
-    episodes = 200
+    episodes = 400
 
     def start(self, task: Task) -> Library:
         return Library(task.data)
+
+    def _records(self, split: str) -> dict[str, Record]:
+        records = super()._records(split)
+        if split not in self._parted:
+            dev = super()._records("test")
+            lent = {id: record for id, record in dev.items() if crc32(id.encode()) % 100 < LENT}
+            kept = {id: record for id, record in dev.items() if id not in lent}
+            self._parted[split] = records | lent if split == "train" else kept
+        return self._parted[split]
+
+    @cached_property
+    def _parted(self) -> dict[str, dict[str, Record]]:
+        return {}
 
     def _demonstrate(self, attempt: Attempt, record: Record) -> None:
         """Read the supporting paragraphs, and first those that the question names."""

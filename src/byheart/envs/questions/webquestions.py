@@ -48,13 +48,14 @@ class Quiz:
 
 
 class WebQuestions(Questions[Record]):
-    name = "webquestions"
+    name = topic = "webquestions"
     splits: ClassVar = {
         split: tuple(File(f"{name}.json", f"{URL}/{name}.json") for name in names)
         for split, names in {"train": ("trainmodel", "val", "devtest"), "test": ("test",)}.items()
     }
     shape = TypeAdapter(list[Record])
-    episodes = 500
+    episodes = 2_500
+    epochs = 2
 
     def start(self, task: Task) -> Quiz:
         return Quiz(task.data)

@@ -36,7 +36,8 @@ TEST, PROBES = 0.25, 0.2
 
 class WebShop:
     name = "webshop"
-    episodes = 400
+    episodes = 300
+    epochs = 1
     independent = True
     corrects = True
 
