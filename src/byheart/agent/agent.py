@@ -13,6 +13,7 @@ from byheart.agent.memory import Memory
 from byheart.agent.plan import Plan
 from byheart.agent.routes import Player
 from byheart.agent.tactics import Tactics
+from byheart.agent.teachers import load_teacher
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment, Outcome
 from byheart.envs.load import load_environment
@@ -111,7 +112,7 @@ class Agent:
             env=load_environment(env) if isinstance(env, str) else env,
             forms=forms,
             episodes=episodes,
-            teacher=teacher,
+            teacher=load_teacher(teacher) if isinstance(teacher, str) else teacher,
             **options,
         )
         return learn(self._player(budget, progress or Silent()), plan)

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from byheart.agent.pilots import pilot_of
-from byheart.agent.teachers import load_teacher
 from byheart.agent.watch import reopened_at
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import Environment
@@ -73,8 +72,6 @@ class Plan:
     """The address of a Ray cluster to run on."""
 
     def __post_init__(self) -> None:
-        if isinstance(teacher := vars(self)["teacher"], str):
-            object.__setattr__(self, "teacher", load_teacher(teacher))
         if isinstance(self.forms, str):
             object.__setattr__(self, "forms", [form.strip() for form in self.forms.split(",")])
         if isinstance(self.read_only, str):

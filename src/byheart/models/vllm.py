@@ -53,11 +53,11 @@ class Served(Endpoint):
 
     def _tokens_request(self, prompt: Prompt) -> dict[str, Any]:
         with extra("local"):
-            from byheart.models.local import decoding
+            from byheart.models.local import asking
             from byheart.models.local.network import load_chat
         chat = load_chat(self.base)
-        tokens = chat.prompt(decoding._messages(prompt))
-        most = min(prompt.max_tokens or decoding._MAX_TOKENS, chat.context - len(tokens))
+        tokens = chat.prompt(asking.messages_for(prompt))
+        most = asking.most_tokens(prompt, chat.context - len(tokens))
         request = {
             "model": _name_of(prompt.adapter, chat.digest) if prompt.adapter else self.base,
             "prompt": tokens,
@@ -67,11 +67,11 @@ class Served(Endpoint):
             "temperature": 0, "repetition_penalty": 1, "top_p": 1, "top_k": 0,
         }  # fmt: skip
         if prompt.seed is not None:
-            request |= {"temperature": decoding._TEMPERATURE, "seed": prompt.seed % 2**63}
+            request |= {"temperature": asking.TEMPERATURE, "seed": prompt.seed % 2**63}
         if prompt.legal:
             request["structured_outputs"] = {"choice": list(map(str, prompt.legal))}
         elif prompt.tools or prompt.schema is not None:
-            request["structured_outputs"] = {"grammar": decoding._grammar(prompt)}
+            request["structured_outputs"] = {"grammar": asking.grammar_for(prompt)}
         return request
 
     def _load(self, name: str, folder: Path) -> None:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from byheart.envs.attempt import Attempt
 from byheart.envs.base import World
 from byheart.envs.cache import cache_folder
-from byheart.envs.files import File, read
+from byheart.envs.files import File, missing, read
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
 
@@ -79,14 +79,14 @@ class Questions(ABC, Generic[R]):
         if split not in self.splits:
             raise BadInput(f"{self.name} has no split {split!r}. Use: {', '.join(self.splits)}.")
         if split not in self._read:
-            paths = [self._path(file) for file in self.splits[split]]
-            self._read[split] = {r.id: r for path in paths for r in read(path, self.shape)}
+            self._read[split] = {record.id: record for record in self._loaded(split)}
         return self._read[split]
+
+    def _loaded(self, split: str) -> list[R]:
+        paths = [self._path(file) for file in self.splits[split]]
+        return [record for path in paths for record in read(path, self.shape)]
 
     def _path(self, file: File) -> Path:
         if path := file.find(self.folder):
             return path
-        raise BadInput(
-            f"There is no {self.folder / file.name}. To download it, run: byheart setup {self.name}"
-            + (", with the same --data" if self._data else "")
-        )
+        raise missing(self.folder / file.name, self.name, self._data)

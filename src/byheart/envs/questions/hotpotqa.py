@@ -1,7 +1,6 @@
 """HotpotQA's distractor setting: a question, and ten paragraphs to search."""
 
 import re
-from functools import cached_property
 from typing import Annotated, ClassVar
 from zlib import crc32
 
@@ -73,18 +72,10 @@ class HotpotQA(Questions[Record]):
     def start(self, task: Task) -> Library:
         return Library(task.data)
 
-    def _records(self, split: str) -> dict[str, Record]:
-        records = super()._records(split)
-        if split not in self._parted:
-            dev = super()._records("test")
-            lent = {id: record for id, record in dev.items() if crc32(id.encode()) % 100 < LENT}
-            kept = {id: record for id, record in dev.items() if id not in lent}
-            self._parted[split] = records | lent if split == "train" else kept
-        return self._parted[split]
-
-    @cached_property
-    def _parted(self) -> dict[str, dict[str, Record]]:
-        return {}
+    def _loaded(self, split: str) -> list[Record]:
+        own = super()._loaded("train") if split == "train" else []
+        dev = super()._loaded("test")
+        return own + [r for r in dev if (crc32(r.id.encode()) % 100 < LENT) == (split == "train")]
 
     def _demonstrate(self, attempt: Attempt, record: Record) -> None:
         """Read the supporting paragraphs, and first those that the question names."""

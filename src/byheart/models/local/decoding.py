@@ -1,6 +1,6 @@
 """Decoding, held to what the prompt allows. Tokens that are forced cost no pass."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,20 +9,16 @@ from numpy.typing import NDArray
 
 from byheart.errors import ModelError
 from byheart.experience.episode import Usage
-from byheart.experience.messages import Message
 from byheart.models.base import Prompt, Reply
 from byheart.models.calls import held_to, reply_from
-from byheart.models.instructions import about_schema, about_tools, with_note
 from byheart.models.local.adapters import Adapters
+from byheart.models.local.asking import TEMPERATURE, grammar_for, messages_for, most_tokens
 from byheart.models.local.batch import Batch, Writing
 from byheart.models.local.chat import Tokens
-from byheart.models.local.grammar import ANY_TEXT, json_grammar, tools_grammar
 from byheart.models.local.network import load
 
-_MAX_TOKENS = 512
 _LOOP_TOKENS = 96
 """A reply whose last so many tokens are one stretch, three times or more, will not end."""
-_TEMPERATURE = 0.8
 
 Pick = Callable[[NDArray[np.float32]], int]
 
@@ -35,7 +31,7 @@ class Decoder:
 
     def complete(self, prompt: Prompt) -> Reply:
         changes = self._adapters.changes(prompt.adapter)
-        tokens = self._chat.prompt(_messages(prompt))
+        tokens = self._chat.prompt(messages_for(prompt))
         writing = (self._choose if prompt.legal else self._write)(
             prompt, tokens, _picker(prompt, tokens)
         )
@@ -57,10 +53,10 @@ class Decoder:
         return Reply(calls=(call,)), len(tokens)
 
     def _write(self, prompt: Prompt, before: Tokens, pick: Pick) -> Writing[tuple[Reply, int]]:
-        limit = min(prompt.max_tokens or _MAX_TOKENS, self._chat.context - len(before))
+        limit = most_tokens(prompt, self._chat.context - len(before))
         matcher = LLMatcher(
             self._chat.vocabulary,
-            _grammar(prompt),
+            grammar_for(prompt),
             log_level=0,
             limits=LLParserLimits(verbose_errors=False),
         )
@@ -89,25 +85,7 @@ def _picker(prompt: Prompt, tokens: Tokens) -> Pick:
     if prompt.seed is None:
         return lambda logits: int(logits.argmax())
     random = np.random.default_rng([prompt.seed % 2**63, *tokens])
-    return lambda logits: int((logits / _TEMPERATURE + random.gumbel(size=len(logits))).argmax())
-
-
-def _messages(prompt: Prompt) -> Sequence[Message]:
-    """An adapter gets the conversation as it was trained on it, with no word on tools."""
-    if prompt.adapter:
-        return prompt.messages
-    if prompt.schema is not None:
-        return with_note(prompt.messages, about_schema(prompt.schema))
-    if prompt.tools:
-        # First, because it is the same for every task and so stays in the cache.
-        return [{"role": "system", "content": about_tools(prompt.tools)}, *prompt.messages]
-    return prompt.messages
-
-
-def _grammar(prompt: Prompt) -> str:
-    if prompt.schema is not None:
-        return json_grammar(prompt.schema)
-    return tools_grammar(prompt.tools) if prompt.tools else ANY_TEXT
+    return lambda logits: int((logits / TEMPERATURE + random.gumbel(size=len(logits))).argmax())
 
 
 def _loops(tokens: Tokens) -> bool:

@@ -53,10 +53,10 @@ def load(name: str) -> tuple[Network, Chat]:
 
 @lru_cache(maxsize=2)  # a student and a teacher
 def load_chat(name: str) -> Chat:
-    tokenizer = _pretrained(AutoTokenizer, name)
+    tokenizer = pretrained(AutoTokenizer, name)
     if not tokenizer.chat_template:
         raise ModelError(f"{name} is not a chat model: it has no chat template.")
-    config = _pretrained(AutoConfig, name).get_text_config()
+    config = pretrained(AutoConfig, name).get_text_config()
     context = getattr(config, "max_position_embeddings", 8192)
     try:
         return Chat(tokenizer, max(config.vocab_size, len(tokenizer)), context)
@@ -67,7 +67,7 @@ def load_chat(name: str) -> Chat:
 @lru_cache(maxsize=2)
 def _tuned(name: str) -> Network | None:
     """A pass changes nothing in it, so answering and training share one."""
-    return _network(name, tuned=True) if fits(_pretrained(AutoConfig, name)) else None
+    return _network(name, tuned=True) if fits(pretrained(AutoConfig, name)) else None
 
 
 @torch.inference_mode(False)
@@ -75,7 +75,7 @@ def _network(name: str, tuned: bool) -> Network:
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     like = torch.empty(0, dtype=torch.bfloat16 if has_bf16(device) else torch.float32).to(device)
     # The tuned path makes its own copy of the weights, so they are read as they are stored.
-    network = _pretrained(AutoModelForCausalLM, name, dtype="auto" if tuned else like.dtype)
+    network = pretrained(AutoModelForCausalLM, name, dtype="auto" if tuned else like.dtype)
     head = network.requires_grad_(False).get_output_embeddings()
     shapes = {
         name: layer.weight.shape
@@ -85,7 +85,7 @@ def _network(name: str, tuned: bool) -> Network:
     return (Stack if tuned else Plain)(network, shapes, like)
 
 
-def _pretrained(kind: Any, name: str, **options: Any) -> Any:
+def pretrained(kind: Any, name: str, **options: Any) -> Any:
     bars = logging.is_progress_bar_enabled()
     logging.disable_progress_bar()  # they would tear through the caller's own
     try:

@@ -89,11 +89,11 @@ def _loaded(name: str) -> tuple[Any, Any, Any]:
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    from byheart.models.local.network import _pretrained
+    from byheart.models.local.network import pretrained
 
     # Split into tiles, a small image would cost seventeen passes and show no more.
-    processor = _pretrained(AutoProcessor, name, do_image_splitting=False)
-    network = _pretrained(AutoModelForImageTextToText, name, dtype=torch.float32).eval()
+    processor = pretrained(AutoProcessor, name, do_image_splitting=False)
+    network = pretrained(AutoModelForImageTextToText, name, dtype=torch.float32).eval()
     size = max(network.config.get_text_config().vocab_size, len(processor.tokenizer))
     end = int(np.ravel(network.generation_config.eos_token_id)[0])
     return processor, network, llguidance.hf.from_tokenizer(processor.tokenizer, size, end)
