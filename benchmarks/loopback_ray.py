@@ -16,7 +16,9 @@ from tempfile import TemporaryDirectory
 
 PORT = 6379
 ADDRESS = f"127.0.0.1:{PORT}"
-UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+UNSHARE = ["unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+if sys.platform == "linux" and os.geteuid():
+    UNSHARE.append("--map-root-user")
 
 
 def lacking() -> str | None:

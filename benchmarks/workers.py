@@ -3,6 +3,7 @@
 import argparse
 import heapq
 import json
+import os
 import subprocess
 import sys
 import time
@@ -38,7 +39,7 @@ class Instant:
 def probe(version, kit, task):
     began = time.perf_counter()
     score, _ = Playing(0).score(kit, task, version, "skills")
-    return score, time.perf_counter() - began
+    return score, time.perf_counter() - began, os.getpid()
 
 
 def nothing(version, kit, task):
@@ -63,15 +64,17 @@ def measure(home, count, workers, cluster=None):
     play, began = partial(probe, store.versions.live), time.perf_counter()
     with Executor(Kit(Player(store, None), env), workers, cluster) as executor:
         # Until each worker has loaded the game and made a world.
-        timed(executor, play, [spare] * 2 * workers)
+        warm = set()
+        while len(warm) < workers:
+            warm |= {pid for *_, pid in timed(executor, play, [spare] * workers)[0]}
         start = time.perf_counter() - began
         results, seconds, _ = timed(executor, play, tasks)
         empty = partial(nothing, store.versions.live)
         _, waited, used = timed(executor, empty, [spare] * EMPTY, wanted=lambda: 0)
         _, asked, _ = timed(executor, calls, [EMPTY])
     return {
-        "scores": [score for score, _ in results],
-        "lengths": [length for _, length in results],
+        "scores": [score for score, *_ in results],
+        "lengths": [length for _, length, _ in results],
         "seconds": seconds,
         "warm_up_seconds": start,
         "ms_per_task": 1000 * waited / EMPTY,
@@ -90,8 +93,10 @@ def estimate(lengths, run, workers, count):
 
 
 def compare(home, seconds, practice):
-    byheart.Agent(memory=home).learn(Crafter(), forms=["skills"], episodes=practice, max_probes=20)
-    assert byheart.Memory(home).live.skills, "no skill was learned: raise --practice"
+    agent = byheart.Agent(memory=home)
+    # Any skills will do for timing, so the gate is cut short.
+    [verdict] = agent.learn(Crafter(), forms=["skills"], episodes=practice, max_probes=1).verdicts
+    agent.memory.approve(verdict.id)
     count = max(round(seconds / fmean(measure(home, 3, 1)["lengths"])), 4)
     runs = {"one": measure(home, count, 1), "two processes": measure(home, count, 2)}
     if reason := lacking():
