@@ -54,11 +54,14 @@ def database(request):
 
 
 @pytest.fixture
-def home(request, database, tmp_path):
-    """Where a new store may be made. Its files lie in `tmp_path / "home"`."""
-    if database == "sqlite":
-        return str(tmp_path / "home")
-    return request.getfixturevalue("server").new_home(tmp_path / "home")
+def home_at(request, database):
+    """Gives the address for a new store, whose files will lie in a given folder."""
+    return str if database == "sqlite" else request.getfixturevalue("server").new_home
+
+
+@pytest.fixture
+def home(home_at, tmp_path):
+    return home_at(tmp_path / "home")
 
 
 @pytest.fixture

@@ -17,7 +17,7 @@ def programs():
 
 
 class Server:
-    def __init__(self, folder):
+    def __init__(self, folder, settings):
         self.folder, self._data, self._numbers = folder, folder / "data", count()
         # It refuses to run as root.
         self._user = "nobody" if os.geteuid() == 0 else None
@@ -28,8 +28,9 @@ class Server:
         self.run("initdb", "-D", self._data, "-U", "tester", "--auth=trust", "--no-sync", *icu)
         rules = "local all guarded scram-sha-256\nlocal all all trust\n"
         (self._data / "pg_hba.conf").write_text(rules)
-        with (self._data / "postgresql.conf").open("a") as settings:
-            print(f"listen_addresses = ''\nunix_socket_directories = '{folder}'", file=settings)
+        lines = ["listen_addresses = ''", f"unix_socket_directories = '{folder}'", *settings]
+        with (self._data / "postgresql.conf").open("a") as file:
+            print(*lines, sep="\n", file=file)
 
     def url(self, user="tester", database="postgres"):
         return f"postgresql://{user}@/{database}?host={quote(str(self.folder))}"
@@ -46,9 +47,8 @@ class Server:
         with psycopg.connect(self.url(), autocommit=True) as connection:
             connection.execute(statement)
 
-    def start(self, *settings):
-        options = " ".join(f"-c {setting}" for setting in settings)
-        self.run("pg_ctl", "start", "-D", self._data, "-l", self.folder / "log", "-o", options)
+    def start(self):
+        self.run("pg_ctl", "start", "-D", self._data, "-l", self.folder / "log")
 
     def crash(self):
         self.run("pg_ctl", "stop", "-D", self._data, "--mode=immediate")
@@ -63,8 +63,8 @@ class Server:
 @contextmanager
 def serving(*settings):
     with TemporaryDirectory(prefix="byheart-pg-") as folder:
-        server = Server(Path(folder))
-        server.start(*settings)
+        server = Server(Path(folder), settings)
+        server.start()
         try:
             yield server
         finally:
