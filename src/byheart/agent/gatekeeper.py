@@ -94,12 +94,12 @@ class Gatekeeper:
         probes = self._examiner.probes(self._kit, draft.topic, plan.max_probes + len(seen), uses)
         left = [key for key in probes if key not in seen][: max(plan.max_probes - len(done), 0)]
         worn = max((uses.get(key, 0) for key in (*seen, *left)), default=0)
-        decide = partial(
-            decide_on, margin=plan.margin, level=level_after(worn, LEVEL),
-            max_probes=plan.max_probes, floor=draft.floor, rule=plan.rule,
+        level = level_after(worn, LEVEL)
+        options: dict[str, Any] = {"level": level, "floor": draft.floor, "rule": plan.rule}
+        if not draft.put:
             # Else a useless lesson, which costs few tokens, could never be dropped.
-            **({} if draft.put else {"saving": 0}),
-        )  # fmt: skip
+            options["saving"] = 0
+        decide = partial(decide_on, margin=plan.margin, max_probes=plan.max_probes, **options)
         read, total = list(done), len(done) + len(left)
 
         def wanted() -> int:

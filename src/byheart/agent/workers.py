@@ -77,7 +77,7 @@ class Executor:
                 return crew.play(job, kit, width, meter.stopped) if crew else job(kit)
 
             try:
-                yield in_order(partial(pool.submit, done), items, width, wanted)
+                yield in_order(lambda item: pool.submit(done, item), items, width, wanted)
             except KeyboardInterrupt:
                 patient = False
                 raise

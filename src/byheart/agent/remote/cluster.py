@@ -1,8 +1,10 @@
 """Workers on a Ray cluster that is already running. byheart never starts one."""
 
+import logging
 import os
 import socket
 import sys
+import time
 from contextlib import ExitStack, redirect_stdout
 from math import ceil
 from typing import Any
@@ -31,7 +33,7 @@ class Cluster:
             if not ray.is_initialized():
                 # Ray itself would try for minutes.
                 socket.create_connection((host.strip("[]"), int(port)), 10).close()
-                ray.init(address, log_to_driver=False, logging_level="ERROR")
+                ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
                 # Even so it tells of a worker's death on stdout, which would spoil --json.
                 self._stack.enter_context(redirect_stdout(sys.stderr))
                 self._stack.callback(ray.shutdown)
@@ -49,6 +51,7 @@ class Cluster:
         """On the largest node: a GPU if there is one, else its CPUs."""
         nodes = (node["Resources"] for node in self._ray.nodes() if node["Alive"])
         gpus, cpus = max((node.get("GPU", 0), node.get("CPU", 0)) for node in nodes)
+        time.sleep(1)  # for Ray to count the CPUs that the run's other workers just gave back
         free = self._ray.available_resources().get("CPU", 0)
         return self._actor(1, 1 if gpus else max(min(cpus, free, TRAINING_CPUS), 1), min(gpus, 1))
 
