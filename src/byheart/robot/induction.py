@@ -1,6 +1,6 @@
 """From demonstrations to skills: the programs that explain them, their cues, and words' looks."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress, count, pairwise, permutations
 from statistics import mode
@@ -60,12 +60,12 @@ def _plans(
 ) -> Iterator[tuple[Program, Cues, dict[str, _Naming]]]:
     """Group by what was done, see what each group's words share, and then choose its program."""
     explained = {shown: {e.program: e for e in explanations(shown)} for shown in demonstrations}
-    groups = _grouped(explained)
+    favourites = _favourites(explained)
     # A step that this plan's demonstrations never needed is kept if another plan's needed it.
-    habits = {pair for program in groups for pair in pairwise(program)}
+    habits = {pair for program in favourites for pair in pairwise(program)}
     left = dict.fromkeys(demonstrations)
-    for members in sorted(groups.values(), key=len, reverse=True):
-        group = [shown for shown in members if shown in left]
+    for favourite, _ in favourites.most_common():
+        group = [shown for shown in left if favourite in explained[shown]]
         group = list(compress(group, typical([shown.instruction for shown in group])))
         if len(group) < SUPPORT or not (cues := cues_of([shown.instruction for shown in group])):
             continue
@@ -84,15 +84,14 @@ def _plans(
             yield program, cues, namings
 
 
-def _grouped(explained: _Explained) -> dict[Program, list[Demonstration]]:
-    """Each goes to the program that leaves least open, then explains most, then is shortest."""
+def _favourites(explained: _Explained) -> Counter[Program]:
+    """Each votes for the program that leaves least open, then explains most, then is shortest."""
     support = Counter(program for found in explained.values() for program in found)
-    groups = defaultdict(list)
-    for shown, found in explained.items():
-        if common := [e for e in found.values() if support[e.program] >= SUPPORT]:
-            best = min(common, key=lambda e: (e.slack, -support[e.program], len(e.program)))
-            groups[best.program].append(shown)
-    return groups
+    return Counter(
+        min(common, key=lambda e: (e.slack, -support[e.program], len(e.program))).program
+        for found in explained.values()
+        if (common := [e for e in found.values() if support[e.program] >= SUPPORT])
+    )
 
 
 def _best(
