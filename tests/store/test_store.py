@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -5,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from byheart import Memory
-from byheart.errors import StoreError
+from byheart.errors import BadInput, StoreError
 from byheart.experience.episode import Episode, Usage
 from byheart.gate.versions import Lesson
+from byheart.store import episodes
+from byheart.store.quick_json import canonical
 from tests.agent.desk import chat
 
 STATES = st.lists(st.dictionaries(st.sampled_from("abc"), st.integers(0, 3)), max_size=5)
@@ -28,9 +31,9 @@ def test_a_task_keeps_its_side(memory):
     for _ in range(2):
         for number in range(100):
             memory.record(chat(f"Order {number}"))
-    episodes = list(memory.store.episodes.all())
-    assert [e.probe for e in episodes[:100]] == [e.probe for e in episodes[100:]]
-    assert 15 < sum(e.probe for e in episodes[:100]) < 45
+    sides = [episode.probe for episode in memory.store.episodes.all()]
+    assert sides[:100] == sides[100:]
+    assert 15 < sum(sides[:100]) < 45
 
 
 def test_a_failed_write_leaves_nothing(memory):
@@ -89,3 +92,47 @@ def test_a_conversation_that_is_recorded_again_longer_keeps_its_side(memory):
         memory.record(first + chat("Thanks"))
     sides = [episode.probe for episode in memory.store.episodes.all()]
     assert any(sides) and sides[::2] == sides[1::2]
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text() | st.none() | st.integers(), inner),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(VALUES)
+def test_what_is_digested_is_what_python_would_write(value):
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    assert canonical(value) == text.encode(errors="surrogatepass")
+
+
+@pytest.mark.parametrize("value", [b"bytes", {1}, Usage()])
+def test_what_is_not_json_is_refused(value, tmp_path):
+    with pytest.raises(BadInput, match="plain JSON"):
+        Memory(tmp_path).record([{"role": "user", "content": "a", "extra": value}])
+
+
+def test_a_system_prompt_and_tools_that_change_are_stored_as_they_were(memory):
+    system, tools = {"role": "system", "content": "password=hunter22"}, [{"strict": 1}]
+    first = memory.record([system, *chat("a")], tools=tools)
+    system["content"], tools[0]["strict"] = "Be kind.", True
+    second = memory.record([system, *chat("a")], tools=tools)
+    stored = map(memory.store.episodes.get, (first, second))
+    assert [(e.messages[0]["content"], repr(e.tools)) for e in stored] == [
+        ("password=[masked]", "[{'strict': 1}]"),
+        ("Be kind.", "[{'strict': True}]"),
+    ]
+
+
+@pytest.mark.parametrize("load", [1, 4_000, 10**6])
+def test_equal_episodes_are_matched_by_number(memory, load, monkeypatch):
+    monkeypatch.setattr(episodes, "LOAD", load)
+
+    def add(texts):
+        return memory.store.episodes.add_new(Episode(chat(text)) for text in texts)
+
+    assert add("ab" * 2 + "c" * 12) == (16, 0)
+    assert add("c" * 15 + "aab" + "d") == (4, 15)
+    assert add("ab" * 3 + "c" * 15) == (2, 19)

@@ -26,6 +26,7 @@ _NUMBERED = re.compile(r"\b[a-z_]*\d\w*", re.ASCII | re.IGNORECASE)
 _HAN = re.compile("[\u3400-\u9fff]")
 _TYPOGRAPHY = re.compile("[‘’“”–—…]")
 """Often all that keeps a text from the quick way of ASCII."""
+_AS_WORDS = bytes(byte if bytes([byte]).isalnum() else 32 for byte in range(256)).lower()
 
 Terms = NDArray[np.uint32]
 """Hashed words, sorted."""
@@ -35,9 +36,12 @@ Scores = NDArray[np.float32]
 def terms_of(text: str) -> bytes:
     """The distinct words of `text`, hashed, as they are stored beside an episode."""
     text = text[:TEXT] if text.isascii() else _TYPOGRAPHY.sub(" ", text[:TEXT])
-    # In Chinese, one character is often a word too.
-    distinct = set(words(text) if text.isascii() else words(text) + _HAN.findall(text))
-    hashes = set(map(crc32, map(str.encode, distinct)))
+    if text.isascii():
+        found = text.encode().translate(_AS_WORDS).split()
+    else:
+        # In Chinese, one character is often a word too.
+        found = [word.encode() for word in words(text) + _HAN.findall(text)]
+    hashes = set(map(crc32, found))
     return np.array(sorted(hashes), "<u4").tobytes()
 
 

@@ -12,7 +12,7 @@ from byheart.gate.probes import key_of
 from byheart.store.arrivals import Arrivals
 from byheart.store.blocks import Blocks
 from byheart.store.database import Database
-from byheart.store.rows import Entry, entry_of, episode_of
+from byheart.store.rows import Entry, entries_of, episode_of
 from byheart.store.tasks import Tasks
 
 BATCH = 500
@@ -39,7 +39,7 @@ class Episodes:
 
     def put(self, episodes: Sequence[Episode], aliases: Mapping[str, str] | None = None) -> None:
         """Store episodes, each in place of any with its id, and other names for those ids."""
-        entries = {episode.id: entry_of(episode) for episode in episodes}
+        entries = {entry.row["id"]: entry for entry in entries_of(episodes)}
         with self._db.writing():
             query = "DELETE FROM episodes WHERE id IN :ids RETURNING id, probe, score, body"
             for old in self._db.rows(query, ids=list(entries)):
@@ -59,7 +59,7 @@ class Episodes:
         """
         added = already = 0
         arrivals = Arrivals(self._db)
-        for batch in _loads(map(entry_of, episodes)):
+        for batch in _loads(entries_of(episodes)):
             with self._db.writing():
                 last = self._db.value("SELECT max(seq) FROM episodes") or 0
                 self._insert(new := arrivals.new(batch))

@@ -1,7 +1,7 @@
 """An episode as a row, and back. Credentials are masked on the way in."""
 
-import json
 import marshal
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -13,10 +13,9 @@ from byheart.experience.episode import Episode, State, Usage
 from byheart.experience.messages import Message, user_text
 from byheart.experience.retrieval import terms_of
 from byheart.gate.probes import key_of
-from byheart.store.quick_json import decoded
+from byheart.store.quick_json import canonical, decoded
 
 _DETAILS = ("success", "reward", "correction", "task_id", "dataset", "route", "metrics", "created")
-_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 class Entry(NamedTuple):
@@ -27,13 +26,22 @@ class Entry(NamedTuple):
     dataset: str
 
 
-def entry_of(episode: Episode) -> Entry:
+def entries_of(episodes: Iterable[Episode]) -> Iterator[Entry]:
+    """Neighbours that share one list of tools have it encoded once."""
+    last, toolset = None, (b"", "")
+    for episode in episodes:
+        if episode.tools is not last:
+            last, toolset = episode.tools, _repeated(episode.tools)
+        yield _entry(episode, *toolset)
+
+
+def _entry(episode: Episode, tools: bytes, toolset: str) -> Entry:
     details = {name: getattr(episode, name) for name in _DETAILS}
     usage = episode.usage
     details["usage"] = (usage.model_calls, usage.input_tokens, usage.output_tokens)
-    messages, (tools, toolset) = _messages(episode.messages), _repeated(episode.tools)
-    changes = _json(list(map(_change, [{}, *episode.states], episode.states))).encode()
-    identity = _json([episode.score, episode.success, episode.task_id, episode.scope]).encode()
+    messages = _messages(episode.messages)
+    changes = _json(list(map(_change, [{}, *episode.states], episode.states)))
+    identity = _json([episode.score, episode.success, episode.task_id, episode.scope])
     row = {
         "id": episode.id,
         "task": key_of(episode),
@@ -81,24 +89,25 @@ def _change(before: State, after: State) -> dict[str, int | None]:
     }
 
 
-def _json(value: Any) -> str:
+def _json(value: Any) -> bytes:
     try:
-        return _ENCODER.encode(value)
+        return canonical(value)
     except (TypeError, ValueError, RecursionError) as error:
         raise BadInput(f"An episode must be plain JSON: {error}") from error
 
 
-def _masked(text: str) -> bytes:
-    limits.check_length("an episode", len(text), limits.EPISODE)
-    return mask_bytes(text.encode(errors="surrogatepass"))
+def _masked(data: bytes, beside: int = 0) -> bytes:
+    if len(data) + beside > limits.EPISODE:
+        length = len(data.decode(errors="surrogatepass")) + beside
+        limits.check_length("an episode", length, limits.EPISODE)
+    return mask_bytes(data)
 
 
 def _messages(messages: list[Message]) -> bytes:
     if len(messages) < 2 or messages[0]["role"] != "system":
         return _masked(_json(messages))
-    system, rest = _repeated(messages[0])[0], _json(messages[1:])
-    limits.check_length("an episode", len(system) + len(rest), limits.EPISODE)
-    return b"[%b,%b" % (system, _masked(rest)[1:])
+    system, _ = _repeated(messages[0])
+    return b"[%b,%b" % (system, _masked(_json(messages[1:]), len(system))[1:])
 
 
 def _repeated(value: Any) -> tuple[bytes, str]:
