@@ -99,8 +99,10 @@ class Gatekeeper:
         if not draft.put:
             # Else a useless lesson, which costs few tokens, could never be dropped.
             options["saving"] = 0
-        decide = partial(decide_on, margin=plan.margin, max_probes=plan.max_probes, **options)
         read, total = list(done), len(done) + len(left)
+
+        def decide(pairs: Iterable[Pair]) -> Decision:
+            return decide_on(pairs, plan.margin, max_probes=plan.max_probes, **options)
 
         def wanted() -> int:
             """How many the gate would read if the rest went like those so far, or were all wins."""

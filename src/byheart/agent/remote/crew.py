@@ -19,9 +19,9 @@ from byheart.agent.remote.pool import Link, Pool
 from byheart.agent.remote.processes import Process, cores
 from byheart.agent.remote.worker import Setup
 from byheart.agent.routes import Player
-from byheart.envs.load import USERS_MODULES
 from byheart.learner import Silent
 from byheart.models.local.model import LocalModel
+from byheart.plugins import USERS_MODULES
 
 B = TypeVar("B")
 
