@@ -28,7 +28,7 @@ def test_sam_finds_the_things_on_a_table_that_is_not_plain():
     truth = plain_table(table)
     ground = ~(truth[0] | truth[1])
     table[:, :, 1] += (ground * range(128) // 3).astype("uint8")
-    seen = Interpreter(sight(table), LocalMatcher({}), Sam(size=256, step=14))
+    seen = Interpreter(sight(table), LocalMatcher({}), Sam(size=384, step=12))
     for mask in truth:
         assert max((e.mask & mask).sum() / (e.mask | mask).sum() for e in seen.entities) > 0.7
     assert seen.entities[seen.image_match(1)["id"]].distance(PIECES[1].at) < 4

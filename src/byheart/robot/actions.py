@@ -85,12 +85,10 @@ LIBRARY: Library = (PickPlace, PickRotate)
 @cache
 def plan_shape(library: Library) -> type[BaseModel]:
     """`{"actions": [...]}`, where each names its kind under `action`."""
-    kinds: list[Any] = [
-        create_model(
-            kind.__name__, __base__=kind, __doc__=kind.__doc__, action=(Literal[kind.__name__], ...)
-        )
-        for kind in library
-    ]
+    kinds = []
+    for kind in library:
+        tag: Any = Literal[kind.__name__]
+        kinds.append(create_model(kind.__name__, __base__=kind, __doc__=kind.__doc__, action=tag))
     entry: Any = Annotated[reduce(or_, kinds), Field(discriminator="action")]
     return create_model("Plan", actions=(list[entry], Field(max_length=LONGEST)))
 

@@ -45,9 +45,15 @@ def background(image: Array) -> Array:
     return colour
 
 
+def differing(image: Array) -> Array:
+    """The pixels that are not of the commonest colour."""
+    differs: Array = np.abs(image.astype(np.int16) - background(image)).max(axis=2) > _FLAT
+    return differs
+
+
 def foreground(image: Array) -> Array:
     """What differs from a plain background, but for the margins in which there is none of that."""
-    differs: Array = np.abs(image.astype(np.int16) - background(image)).max(axis=2) > _FLAT
+    differs = differing(image)
     rows, columns = (np.flatnonzero(~differs.all(axis=axis)) for axis in (1, 0))
     within = np.zeros_like(differs)
     within[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1] = True

@@ -62,7 +62,7 @@ def _plans(
     explained = {shown: {e.program: e for e in explanations(shown)} for shown in demonstrations}
     favourites = _favourites(explained)
     # A step that this plan's demonstrations never needed is kept if another plan's needed it.
-    habits = {pair for program in favourites for pair in pairwise(program)}
+    habits: set[Program] = {pair for program in favourites for pair in pairwise(program)}
     left = dict.fromkeys(demonstrations)
     for favourite, _ in favourites.most_common():
         group = [shown for shown in left if favourite in explained[shown]]

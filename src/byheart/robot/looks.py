@@ -38,4 +38,4 @@ def look_of(phrase: str, looks: Looks) -> Array:
     for word in set(phrase.casefold().split()):
         for colour, weight in looks.get(word, looks.get("", {})).items():
             colours[colour] += weight
-    return colours / colours.sum()
+    return colours / float(colours.sum())

@@ -47,10 +47,10 @@ class Overlay:
     def near(self, point: Array) -> Fit:
         """The best fit within a few pixels of `point`."""
         centre, degrees, error = point, 0.0, 0.0
-        for reach, angles in (
+        for reach, turns in (
             (2.0, np.arange(0, 360, 10)), (1.5, np.arange(-6, 7, 3)), (0.6, np.arange(-2, 3)),
         ):  # fmt: skip
-            centres, angles = centre + reach * _STEPS, degrees + angles
+            centres, angles = centre + reach * _STEPS, degrees + turns
             errors = self._errors(centres, angles)
             at, angle = np.unravel_index(errors.argmin(), errors.shape)
             centre, degrees, error = centres[at], float(angles[angle]), float(errors.min())
@@ -69,7 +69,7 @@ class Overlay:
         def under(image: Array, offsets: Array) -> Array:
             points = (centres[:, None, None] + offsets @ turn(angles)).astype(np.float32)
             flat = points.reshape(-1, len(offsets), 2)
-            seen = cv2.remap(image, flat, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            seen = cv2.remap(image, flat, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             return np.asarray(seen).reshape(len(centres), len(angles), -1)
 
         wrong = np.abs(under(self._soft, self._inner) - self._wanted.ravel()).mean(axis=2)
@@ -78,8 +78,8 @@ class Overlay:
 
     def _peaks(self) -> list[Array]:
         half = int(self._thing.radius / 2) + 2
-        small = cv2.copyMakeBorder(self._soft[::2, ::2], *[half] * 4, cv2.BORDER_REPLICATE)
-        alike = cv2.copyMakeBorder(self._alike[::2, ::2].copy(), *[half] * 4, cv2.BORDER_CONSTANT)
+        small = np.pad(self._soft[::2, ::2], ((half, half), (half, half), (0, 0)), "edge")
+        alike = np.pad(self._alike[::2, ::2], half)
         middle, size = np.full(2, 2.0 * half), (4 * half + 1,) * 2
         errors = []
         for degrees in range(0, 360, 20):

@@ -7,9 +7,10 @@ from byheart.envs.attempt import Attempt
 from byheart.envs.table import REFLECTION, look
 from byheart.errors import BadInput, SkillError, UnreadableReply
 from byheart.experience.episode import Episode
+from byheart.experience.messages import shorten
 from byheart.learner import Learner
 from byheart.lessons.critic import Critic
-from byheart.lessons.diagnosis import advise
+from byheart.lessons.diagnosis import Diagnosis, diagnosis_prompt
 from byheart.lessons.learner import LessonLearner
 from byheart.lessons.locate import Finding
 from byheart.models.base import Model
@@ -69,7 +70,8 @@ class Robot:
     def advise(self, attempt: Attempt, briefing: Briefing) -> str:
         trial = _TRIALS[attempt]
         fault, more = fault_in(trial, LocalLocator(briefing.version.skills)), ""
-        if judge := _adviser(briefing.model, briefing):
+        # Where no model had a part in the trial, none would be shown its advice.
+        if (self._vision or not trial.skill) and (judge := _adviser(briefing.model, briefing)):
             try:
                 fault = fault_in(trial, ModelLocator(judge, _adviser(self._vision, briefing)))
                 more = _diagnosed(attempt, briefing, judge, fault)
@@ -123,4 +125,8 @@ def _diagnosed(attempt: Attempt, briefing: Briefing, judge: Adviser, fault: Faul
     episode = Episode(attempt.messages, attempt.toolbox.specs, reward=attempt.outcome.score)
     finding = Finding((fault.stage,) if fault.stage else (), fault.cause)
     critic = Critic(judge.model, judge.meter)
-    return str(advise(critic, episode, briefing.version.lessons, briefing.advice, finding))
+    lessons, room = briefing.version.lessons, critic.effort.room
+    found = critic.ask(
+        diagnosis_prompt(episode, room, finding, lessons, briefing.advice), Diagnosis
+    )
+    return shorten(f"{found.cause} {found.advice}", 600)

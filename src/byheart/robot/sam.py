@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from byheart.errors import BadInput, extra
-from byheart.robot.images import Array, foreground
+from byheart.robot.images import Array, differing
 from byheart.robot.segmenters import SMALLEST
 
 _MEAN, _SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
@@ -49,7 +49,7 @@ class Sam:
         square = np.zeros((side, side, 3), np.float32)
         square[:height, :width] = (image - _MEAN) / _SPREAD
         pixels = torch.from_numpy(cv2.resize(square, (self.size, self.size))).permute(2, 0, 1)
-        grid = np.argwhere(foreground(image)[half :: self.step, half :: self.step])[:, ::-1]
+        grid = np.argwhere(differing(image)[half :: self.step, half :: self.step])[:, ::-1]
         points = torch.tensor((grid * self.step + half) * self.size / side, dtype=torch.float32)
         masks = []
         with torch.inference_mode():

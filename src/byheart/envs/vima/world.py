@@ -18,7 +18,8 @@ Pixel = Annotated[list[FiniteFloat], Field(min_length=2, max_length=2)]
 class Tabletop:
     def __init__(self, checkout: Path | None, layout: Layout, groups: Sequence[str]) -> None:
         self._checkout, self._layout, self._groups = checkout, layout, groups
-        self._now = simulator(checkout).opening(layout) | {"success": False, "done": False}
+        self._now: dict[str, Any] = {"success": False, "done": False}
+        self._now |= simulator(checkout).opening(layout)
         self._moves: list[Move] = []
 
     @property
