@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from byheart import gate
     from byheart.agent.agent import Agent
     from byheart.agent.memory import Memory
+    from byheart.agent.tactics import Tactics
     from byheart.envs.base import Outcome
     from byheart.envs.tools import read_only
     from byheart.errors import ByheartError
@@ -22,6 +23,7 @@ __all__ = [
     "Call",
     "Memory",
     "Outcome",
+    "Tactics",
     "Task",
     "gate",
     "read_only",
@@ -36,6 +38,7 @@ _HOMES = {
     "Call": "experience.messages",
     "Memory": "agent.memory",
     "Outcome": "envs.base",
+    "Tactics": "agent.tactics",
     "Task": "experience.episode",
     "read_only": "envs.tools",
     "wrap": "server.wrapper",

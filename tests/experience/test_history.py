@@ -38,3 +38,13 @@ def test_each_turn_is_taught_once_after_the_prompt_that_it_would_get():
     assert [t[-1] for t in taught] == [talk[1], talk[5], talk[7], talk[9]]
     assert taught[1][:-1] == shortened(talk[:5], 1)
     assert all(sum(m["role"] == "assistant" and is_taught(m) for m in t) == 1 for t in taught)
+
+
+def test_the_list_of_calls_is_bounded():
+    def lines(*places):
+        return shortened([TALK[0], *steps(*places)], 1)[1]["content"].split("\n")[1:-1]
+
+    assert lines(*"a" * 20) == lines(*"a" * 21) == ["go a"] * 6
+    for count in (99, 100, 149, 150, 999):
+        listed = lines(*range(count))
+        assert 50 <= len(listed) < 100 and listed[-1] == f"go {count - 1}"

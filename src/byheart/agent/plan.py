@@ -15,6 +15,7 @@ from byheart.gate.versions import Adapter
 from byheart.learner import Learner, Policy
 from byheart.lessons.learner import LessonLearner
 from byheart.models.base import Model
+from byheart.plugins import is_plugin, made
 from byheart.skills.chains.learner import ChainLearner
 from byheart.skills.learner import SkillLearner
 from byheart.skills.options import Options
@@ -37,7 +38,7 @@ class Plan:
     env: Environment | None = None
     """Where tasks can be run again. With none, only stored episodes are read."""
     forms: Sequence[str] | None = None
-    """By default, all that the model allows."""
+    """By default, all that the model allows. `module:object` adds a learner of the user's own."""
     episodes: int | None = None
     """To practise for each form. By default each learner says."""
     teacher: Model | Policy | None = None
@@ -77,8 +78,9 @@ class Plan:
         if isinstance(self.read_only, str):
             object.__setattr__(self, "read_only", [self.read_only])
         for form in self.forms or ():
-            if form not in FORMS:
-                raise BadInput(f"There is no form {form!r}. Use any of: {', '.join(FORMS)}.")
+            if form not in FORMS and not is_plugin(form):
+                known = ", ".join(FORMS)
+                raise BadInput(f"There is no form {form!r}. Use {known}, or your module:object.")
         if self.writer not in WRITERS:
             raise BadInput(f"There is no writer {self.writer!r}. Use {' or '.join(WRITERS)}.")
         if self.env is None and (self.teacher or self.episodes):
@@ -129,12 +131,15 @@ class Plan:
             learners = [self._skills(model), LessonLearner(), self._weights(store)]
         offered = [learner.form for learner in learners]
         possible = FORMS[: 1 if model is None else 3 if model.takes_adapters else 2]
+        own = []
         for form in self.forms or ():
-            if form not in offered:
+            if is_plugin(form):
+                own.append(made("learner", form, "form", "episodes", "practice", "drafts"))
+            elif form not in offered:
                 raise BadInput(f"This environment learns {' and '.join(offered)}, not {form}.")
-            if form not in possible:
+            elif form not in possible:
                 raise BadInput(f"Learning {form} needs a {'local ' * (form == 'weights')}model.")
-        return [learner for learner in learners if learner.form in (self.forms or possible)]
+        return [learner for learner in learners if learner.form in (self.forms or possible)] + own
 
     def _skills(self, model: Model | None) -> Learner:
         if self.writer == "model":

@@ -1,17 +1,14 @@
 """Teachers: from a name to one, and what their demonstrations cost."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
-from pathlib import Path
-from pkgutil import resolve_name
 
 from byheart.errors import BadInput
 from byheart.experience.episode import Episode, Usage
 from byheart.learner import Policy
 from byheart.models.base import Model
 from byheart.models.load import KINDS, load_model
+from byheart.plugins import has_module, is_plugin, plugin
 from byheart.weights.admission import is_demonstration
 
 
@@ -27,19 +24,12 @@ class Teaching:
 
 def load_teacher(name: str) -> Model | Policy:
     """`module:function`, where there is such a module; else a model, whose name may look alike."""
-    module, colon, _ = name.partition(":")
-    if colon and module not in KINDS and all(map(str.isidentifier, module.split("."))):
-        if str(Path.cwd()) not in sys.path:
-            sys.path.insert(0, str(Path.cwd()))
-        if find_spec(module.partition(".")[0]):
-            try:
-                found: Model | Policy = resolve_name(name)
-            except (ImportError, AttributeError, ValueError) as error:
-                raise BadInput(f"The teacher {name} cannot be imported: {error}.") from error
-            if isinstance(found, type) or not (callable(found) or hasattr(found, "complete")):
-                raise BadInput(f"The teacher {name} must be a function that takes an attempt.")
-            return found
-    return load_model(name)
+    if name.partition(":")[0] in KINDS or not (is_plugin(name) and has_module(name)):
+        return load_model(name)
+    found: Model | Policy = plugin("teacher", name)
+    if isinstance(found, type) or not (callable(found) or hasattr(found, "complete")):
+        raise BadInput(f"The teacher {name} must be a function that takes an attempt.")
+    return found
 
 
 def count_teaching(

@@ -1,13 +1,12 @@
 """From a name to an environment. The built-in ones come through the same door as a user's."""
 
 import inspect
-import sys
-from importlib import import_module
 from pathlib import Path
 
 from byheart.envs.base import Environment, Stateful
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
+from byheart.plugins import is_plugin, plugin
 
 BUILT_IN = {
     "crafter": "byheart.envs.crafter:Crafter",
@@ -20,26 +19,14 @@ BUILT_IN = {
     "webquestions": "byheart.envs.questions:WebQuestions",
     "finqa": "byheart.envs.questions:FinQA",
 }
-USERS_MODULES: set[str] = set()
-"""Worker processes import them too, for whatever they change as they load."""
 
 
 def load_environment(name: str, data: Path | None = None) -> Environment:
     """`module:object` may be an environment, or make one, from `data` if it takes that."""
-    module, _, attribute = BUILT_IN.get(name, name).partition(":")
-    if not (attribute and all(part.isidentifier() for part in module.split("."))):
+    if not is_plugin(BUILT_IN.get(name, name)):
         known = ", ".join(BUILT_IN)
         raise BadInput(f"There is no environment {name!r}. Use {known}, or your own module:object.")
-    if name not in BUILT_IN and str(Path.cwd()) not in sys.path:
-        sys.path.insert(0, str(Path.cwd()))
-    try:
-        found = getattr(import_module(module), attribute, None)
-    except ImportError as error:
-        raise BadInput(f"The environment {name} cannot be imported: {error}.") from error
-    if name not in BUILT_IN:
-        USERS_MODULES.add(module)
-    if found is None:
-        raise BadInput(f"The module {module} has no {attribute}.")
+    found = plugin("environment", BUILT_IN.get(name, name))
     makes = inspect.isclass(found) or inspect.isfunction(found)
     if data is not None and not (makes and "data" in inspect.signature(found).parameters):
         raise BadInput(f"The environment {name} takes no data folder.")

@@ -8,12 +8,13 @@ from byheart.models.base import Model
 from byheart.models.endpoint import Endpoint
 from byheart.models.local.model import LocalModel
 from byheart.models.local.vision import VisionModel
+from byheart.models.own import OwnModel
 from byheart.models.recorded import Recorder, Replayer
 from byheart.models.typed import TypedModel
 from byheart.models.vllm import Served
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-KINDS = ("typed", "replay", "record", "openai", "vllm", "vision")
+KINDS = ("typed", "replay", "record", "openai", "vllm", "vision", "python")
 """What a model's name may start with, before a colon."""
 
 
@@ -38,6 +39,8 @@ def load_model(spec: str | Model) -> Model:
         return Recorder(_path(drive + file), load_model(inner))
     if kind == "openai":
         return Endpoint(rest)
+    if kind == "python":
+        return OwnModel(spec)
     if kind == "vision":
         if not rest:
             raise BadInput("Name the model: vision:OWNER/NAME")

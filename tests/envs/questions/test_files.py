@@ -9,9 +9,10 @@ import pytest
 
 from byheart.cli import main
 from byheart.envs.load import load_environment
-from byheart.envs.questions import FinQA, HotpotQA
-from byheart.envs.setup import DATA_SETS
+from byheart.envs.questions import FinQA, HotpotQA, WebQuestions
 from byheart.errors import BadInput
+
+DATA_SETS = {env.name: env for env in (HotpotQA, WebQuestions, FinQA)}
 
 
 def ids(env, split="train", seed=0):
@@ -104,3 +105,12 @@ def test_a_failed_download_leaves_nothing_and_goes_on(upstream, tmp_path, capsys
     kept.replace(source)
     assert main(command) == 0
     assert ids(FinQA(tmp_path), "dev") == ["dev"]
+
+
+def test_what_hotpotqa_lends_to_training_is_never_tested_on(data):
+    path = data / "hotpotqa" / "dev.json"
+    record = json.loads(path.read_bytes())[0]
+    path.write_text(json.dumps([record | {"_id": f"dev {n}"} for n in range(1_000)]))
+    env = HotpotQA(data)
+    lent, kept = {id for id in ids(env) if id.startswith("dev ")}, set(ids(env, "test", seed=5))
+    assert len(lent) + len(kept) == len(lent | kept) == 1_000 and 350 < len(kept) < 450

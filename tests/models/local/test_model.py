@@ -71,3 +71,10 @@ def test_damaged_weights_are_an_error(tmp_path):
     (tmp_path / "model.safetensors").write_bytes(b"half a download")
     with pytest.raises(ModelError, match="could not be loaded"):
         load_model(name).complete(Prompt(said("Go")))
+
+
+def test_a_seed_samples_and_repeats_itself(tmp_path):
+    model = load_model(tiny_model(tmp_path))
+    seeds = (None, 1, 2, None, 1)
+    texts = [model.complete(Prompt(said("Go"), max_tokens=8, seed=seed)).text for seed in seeds]
+    assert texts[3:] == texts[:2] and len(set(texts)) == 3

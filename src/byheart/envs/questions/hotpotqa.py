@@ -19,6 +19,8 @@ from byheart.experience.messages import Call
 URL = "http://curtis.ml.cmu.edu/datasets/hotpot"
 LENT = 60
 """The percentage of the dev file that serves for training and probes, and is never tested on."""
+LENDS_FROM = 1_000
+"""A dev file with fewer questions has none to spare."""
 _ALL_OR_NOTHING = (["yes"], ["no"], ["noanswer"])
 
 
@@ -75,7 +77,8 @@ class HotpotQA(Questions[Record]):
     def _loaded(self, split: str) -> list[Record]:
         own = super()._loaded("train") if split == "train" else []
         dev = super()._loaded("test")
-        return own + [r for r in dev if (crc32(r.id.encode()) % 100 < LENT) == (split == "train")]
+        lent = LENT if len(dev) >= LENDS_FROM else 0
+        return own + [r for r in dev if (crc32(r.id.encode()) % 100 < lent) == (split == "train")]
 
     def _demonstrate(self, attempt: Attempt, record: Record) -> None:
         """Read the supporting paragraphs, and first those that the question names."""
