@@ -5,6 +5,7 @@
 It stops at the first acknowledged write that is lost, and at the first error in any process.
 """
 
+import logging
 import sys
 from collections.abc import Callable
 from itertools import count
@@ -31,6 +32,7 @@ def run(database: str, home_at: Callable[[Path], str], folder: Path, kills: int)
         print(database, f"{name}:", done, flush=True)
 
 
+logging.getLogger("byheart").setLevel(logging.ERROR)
 each = int(sys.argv[1]) // 4 if sys.argv[1:] else 50
 with TemporaryDirectory() as work, postgres.serving() as server:
     run("SQLite", str, Path(work, "sqlite"), each)

@@ -110,7 +110,8 @@ class Index:
             parts.append(self._segments.pop())
             size += len(parts[-1].terms)
         all_terms, all_rows = (np.concatenate(column) for column in zip(*parts, strict=True))
-        order = all_terms.argsort()
+        # The stable sort merges runs that are sorted already, and is the slower on others.
+        order = all_terms.argsort(kind="stable" if len(parts) > 1 else None)
         self._segments.append(_Segment(all_terms[order], all_rows[order]))
         self._keys = _longer(self._keys, np.array(keys))
         self._lengths = _longer(self._lengths, lengths)

@@ -14,8 +14,8 @@ from byheart.errors import StoreError
 from byheart.store import driver
 from byheart.store.driver import Row, row_type
 
-ROWS = 500
-"""Of one INSERT, which keeps it under SQLite's limit on values."""
+ROWS = (256, 64, 16, 4, 1)
+"""Of one INSERT. Each size is a statement, which the driver keeps along with its last values."""
 NAP = 0.05
 """Seconds of one wait inside SQLite. Longer ones ignore Ctrl-C, and seldom look for their turn."""
 
@@ -53,9 +53,10 @@ class SQLite:
         # Many rows to a statement: the driver gives up the interpreter's lock at each one.
         columns = list(rows[0])
         head, marks = f"INSERT INTO {table} ({', '.join(columns)})", ",".join("?" * len(columns))
-        for start in range(0, len(rows), ROWS):
-            some = rows[start : start + ROWS]
-            query = f"{head} VALUES {','.join([f'({marks})'] * len(some))} ON CONFLICT DO NOTHING"
+        start = 0
+        while size := next((size for size in ROWS if start + size <= len(rows)), 0):
+            some, start = rows[start : start + size], start + size
+            query = f"{head} VALUES {','.join([f'({marks})'] * size)} ON CONFLICT DO NOTHING"
             connection.execute(query, [row[name] for row in some for name in columns])
 
     def begin(self, connection: sqlite3.Connection) -> None:
