@@ -48,6 +48,13 @@ def test_an_instruction_in_slightly_other_words_is_done_and_a_strange_one_is_not
         assert attempt.calls == attempt.outcome.score == moves
 
 
+def test_a_turn_that_shifts_the_thing_is_still_a_turn(demonstrations):
+    first, *rest = demonstrations["spin"]
+    shifted = replace(first.moves[0], target=first.moves[0].source + 7)
+    (skill,) = induce([replace(first, moves=[shifted]), *rest])
+    assert "PickRotate" in skill.code
+
+
 def test_an_episode_that_cannot_be_followed_is_passed_over():
     good = demonstrated("lay", 0)
     call = good.messages[2]["tool_calls"][0]

@@ -63,7 +63,7 @@ class PickPlace(Action, frozen=True):
 
     def run(self, arm: Arm) -> None:
         if isinstance(self.place, int):
-            arm.move(self.pick, arm.entities[self.place].centre)
+            arm.move(self.pick, arm.spot_in(self.place, self.pick))
         else:
             arm.move(self.pick, arm.free_spot(self.pick) if self.place == "aside" else self.place)
 

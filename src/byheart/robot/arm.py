@@ -12,6 +12,7 @@ from byheart.robot.entities import Entity
 from byheart.robot.images import Array, decoded, turn, wrapped
 from byheart.robot.matchers import FOUND
 from byheart.robot.overlay import Fit, Overlay
+from byheart.robot.segmenters import SMALLEST
 
 TRIES = 2
 NEAR = 8
@@ -31,6 +32,7 @@ class Arm:
         """The ids of those that did not end where they were put."""
         self._attempt, self._goals, self._grip = attempt, goals, grip
         self._first = tuple(entities)
+        self._image: Array | None = None
 
     def move(self, thing: int, to: Any, degrees: float = 0.0) -> None:
         """Bring an entity's centre to a pixel and turn it clockwise. A miss is tried again."""
@@ -43,17 +45,28 @@ class Arm:
             place = to + (pick - entity.centre) @ turn(degrees)
             pixels = {"pick": pick.round(1).tolist(), "place": place.round(1).tolist()}
             self._attempt.call(Call("move", pixels | {"degrees": round(degrees, 1)}))
-            image = decoded(look(self._attempt)["table"])
+            before = entity.image if self._image is None else self._image
+            image = self._image = decoded(look(self._attempt)["table"])
             if self._attempt.outcome.score == 1:
                 return
             fit = _sought(entity, image, np.asarray(to, float))
-            if fit.score < FOUND / 2:
-                break
+            if fit.score < FOUND and (landed := _changed(before, image, to, entity.radius)):
+                fit = Fit(landed, 1.0, degrees)
             self.entities[thing] = fit.entity
             degrees = wrapped(degrees - fit.degrees) if degrees else 0.0
             if fit.entity.distance(to) <= NEAR and abs(degrees) <= TURNED:
                 return
         self.slips.append(thing)
+
+    def spot_in(self, holder: int, thing: int) -> Array:
+        """Its centre; or, if the thing began in a holder like it, the place that it had there."""
+        target, first = self.entities[holder], self._first[thing]
+        for old in self._first:
+            alike = abs(old.radius - target.radius) < 0.15 * target.radius
+            if alike and old is not first and old.distance(first.centre) < old.radius / 2:
+                spot: Array = target.centre + first.centre - old.centre
+                return spot
+        return target.centre
 
     def free_spot(self, thing: int) -> Array:
         """The pixel that is furthest from the table's edge, its things and the goals."""
@@ -76,3 +89,12 @@ def _sought(entity: Entity, image: Array, expected: Array) -> Fit:
         overlay.anywhere(places),
         key=lambda fit: fit.score - min(map(fit.entity.distance, places)) / 100,
     )
+
+
+def _changed(before: Array, after: Array, point: Any, radius: float) -> Entity | None:
+    """A thing that tips over looks different, but it still shows as a change where it landed."""
+    changed = Entity(after, np.abs(after.astype(np.int16) - before).max(axis=2) > 12)
+    far = changed.points[np.linalg.norm(changed.points - point, axis=1) > radius + NEAR]
+    mask = changed.mask.copy()
+    mask[far[:, 1], far[:, 0]] = False
+    return Entity(after, mask) if mask.sum() >= SMALLEST else None

@@ -41,10 +41,11 @@ class Demonstration:
         entities, place = self.interpreter.entities, step.get("place")
         if step["pick"] != move.thing:
             return False
-        stays = np.linalg.norm(move.target - move.source) <= NEAR
+        stays = np.linalg.norm(move.target - move.source) <= entities[move.thing].radius
         if place is None:
             return bool(stays) and abs(wrapped(step["degrees"] - move.degrees)) <= TURNED / 2
-        if place == "aside":
+        # Setting a thing down where it was explains nothing: the point of that move is its turn.
+        if stays or place == "aside":
             return not stays
         if isinstance(place, int):
             return entities[place].distance(move.target) <= entities[place].radius

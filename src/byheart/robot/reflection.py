@@ -27,7 +27,8 @@ def fault_in(trial: Trial, locator: Locator) -> Fault:
         return Fault("plan", "No plan was made for this instruction.")
     choices = sorted(trial.interpreter.choices.values(), key=lambda choice: -choice.rival)
     for choice in choices:
-        if cause := locator.in_choice(choice, trial):
+        doubtful = choice.rival >= CLOSE or not trial.slips
+        if doubtful and (cause := locator.in_choice(choice, trial)):
             # With no other thing to take, ruling this one out would waste the next trial.
             return Fault("choice", cause, against_match(choice) if choice.rival >= CLOSE else "")
     if cause := locator.in_plan(trial):
