@@ -35,6 +35,7 @@ def fits(config: Any) -> bool:
         config.model_type in ("llama", "mistral", "qwen2", "qwen3")
         and config.hidden_act == "silu"
         and not getattr(config, "sliding_window", None)
+        and not getattr(config, "quantization_config", None)
         and config.rope_parameters["rope_type"] in ("default", "linear", "llama3", "yarn")
     )
 
