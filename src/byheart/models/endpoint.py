@@ -40,7 +40,7 @@ class Endpoint:
         self._origin = _origin(self._url)
         self._is_usual = self._origin == _origin(usual)
         self._key = os.environ.get("OPENAI_API_KEY", "").strip() if self._is_usual else ""
-        self._timeout, self._retries = timeout, retries
+        self.timeout, self.retries = timeout, retries
         self._refused: set[str] = set()
         self._reasons = False
 
@@ -115,14 +115,14 @@ class Endpoint:
         return openai.OpenAI(
             api_key=self._key or "none",
             base_url=self._url,
-            timeout=openai.Timeout(self._timeout, connect=min(self._timeout, 10)),
-            max_retries=self._retries,
+            timeout=openai.Timeout(self.timeout, connect=min(self.timeout, 10)),
+            max_retries=self.retries,
             http_client=openai.DefaultHttpxClient(event_hooks={"response": [self._bound]}),
         )
 
     def _bound(self, response: Any) -> None:
         """The SDK's timeout is for each read, so a server that trickles would never meet it."""
-        chunks, end = response.iter_bytes, time.monotonic() + self._timeout
+        chunks, end = response.iter_bytes, time.monotonic() + self.timeout
 
         def bounded() -> Iterator[bytes]:
             size = 0
@@ -136,7 +136,7 @@ class Endpoint:
         response.iter_bytes = bounded
 
     def _too_slow(self) -> ModelError:
-        return self._error(f"did not answer within {self._timeout:g} s.")
+        return self._error(f"did not answer within {self.timeout:g} s.")
 
     @cached_property
     def _withheld(self) -> dict[str, Any]:

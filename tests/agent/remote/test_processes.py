@@ -6,18 +6,22 @@ import time
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from threading import Event
 
 import psutil
 import pytest
 
 from byheart import Agent, Budget, ByheartError
 from byheart.agent.evaluate import evaluate
+from byheart.agent.kit import Kit
+from byheart.agent.remote.crew import Crew
 from byheart.agent.remote.packing import Unsendable, packed, unpacked
 from byheart.agent.remote.processes import cores
 from byheart.agent.routes import Player
-from byheart.agent.workers import Executor, Kit
+from byheart.agent.workers import Executor
 from byheart.errors import BudgetSpent
 from byheart.models.base import Meter
+from byheart.models.endpoint import Endpoint
 from byheart.models.load import load_model
 from tests.agent.desk import Clerk, Counter, Desk
 from tests.agent.remote import jobs
@@ -116,10 +120,39 @@ def test_a_model_travels_by_name_or_not_at_all(monkeypatch, tmp_path):
             packed(load_model(name))
 
 
+def test_an_endpoint_keeps_its_patience_on_the_way():
+    sent = unpacked(packed(Endpoint("big", timeout=7, retries=1)))
+    assert (sent.timeout, sent.retries) == (7, 1)
+
+
+def test_no_worker_is_started_while_the_last_ones_are_being_ended(player, monkeypatch):
+    started = []
+
+    class Ending:
+        def __init__(self, *given):
+            started.append(self)
+
+        def run(self, *given):
+            return "there"
+
+        def close(self):
+            assert play() is Kit  # as a thread may, that Ctrl-C did not wait for
+
+    def play():
+        return crew.play(type, kit, 2, Event())
+
+    monkeypatch.setattr("byheart.agent.remote.crew.Pool", Ending)
+    crew = Crew(kit := Kit(player), 2, None)
+    assert play() == "there"
+    crew.close()
+    assert len(started) == 1
+
+
 SCRIPT = """
 import pathlib, sys, byheart
 from byheart.agent.routes import Player
-from byheart.agent.workers import Executor, Kit
+from byheart.agent.kit import Kit
+from byheart.agent.workers import Executor
 from tests.agent.remote import jobs
 folder = pathlib.Path(sys.argv[1])
 kit = Kit(Player(byheart.Memory(folder.parent / "home").store, None))

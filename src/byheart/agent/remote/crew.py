@@ -67,8 +67,9 @@ class Crew:
 
     def close(self) -> None:
         with self._stack:
-            self._dismiss()
+            # First, or a thread that is still running would start new workers.
             self._refusal = Unsendable("the run has ended")
+            self._dismiss()
 
     def _dismiss(self) -> None:
         with self._lock:

@@ -5,6 +5,7 @@ from io import BytesIO
 from types import FunctionType
 from typing import Any
 
+from byheart.models.endpoint import Endpoint
 from byheart.models.load import load_model
 from byheart.models.recorded import Recorder, Replayer
 from byheart.models.typed import TypedModel
@@ -24,7 +25,8 @@ class _Packer(pickle.Pickler):
             raise Unsendable(f"the model {value.name} works in one process only")
         elif type(value).__module__.startswith("byheart.models.") and hasattr(value, "complete"):
             # A name holds no credential.
-            return load_model, (value.name,)
+            settings = ("timeout", "retries") if isinstance(value, Endpoint) else ()
+            return load_model, (value.name,), {key: vars(value)[key] for key in settings} or None
         return NotImplemented
 
 
