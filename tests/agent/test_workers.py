@@ -7,9 +7,10 @@ from byheart import Agent
 from byheart.agent.course import Course
 from byheart.agent.evaluate import evaluate
 from byheart.agent.gatekeeper import Gatekeeper
+from byheart.agent.kit import Kit
 from byheart.agent.plan import Plan
 from byheart.agent.routes import Player
-from byheart.agent.workers import AHEAD, Executor, Kit
+from byheart.agent.workers import AHEAD, Executor
 from byheart.gate.versions import Adapter
 from byheart.learner import Draft
 from byheart.models.base import Prompt
@@ -41,7 +42,13 @@ def test_tasks_are_batched_only_where_model_and_worlds_both_allow(memory):
     def width(model, env, teacher=None):
         return Executor(Kit(Player(memory.store, model), env)).width(teacher)
 
-    assert width(Clerks(), Desks()) == width(Clerks(), None) == width(Clerks(), Desks(), print) == 4
+    def teacher(attempt):
+        pass
+
+    assert width(Clerks(), Desks()) == width(Clerks(), None) == 4
+    assert width(Clerks(), Desks(), teacher) == 1
+    teacher.batch = 8
+    assert width(Clerks(), Desks(), teacher) == 4
     assert width(Clerks(), Desk()) == width(Clerk(), Desks()) == 1
     assert width(Clerks(), Desks(), Clerk()) == width(None, Desks()) == 1
 

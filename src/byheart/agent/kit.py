@@ -17,10 +17,10 @@ class Kit:
     env: Environment | None = None
 
     def batch(self, teacher: Teacher = None) -> int:
-        """How many tasks its models like at once, if its worlds allow more than one."""
+        """How many tasks its model and a given teacher like at once, if its worlds allow it."""
         if self.env and not getattr(self.env, "independent", False):
             return 1
-        taught = [] if teacher is None or callable(teacher) else [teacher]
+        taught = [] if teacher is None else [teacher]
         return min(int(getattr(model, "batch", 1)) for model in (self.player.model, *taught))
 
 

@@ -13,8 +13,6 @@ from byheart.agent.kit import Abandoned, Kit, Teacher
 from byheart.agent.remote.crew import Crew
 from byheart.models.base import Meter, Model, Prompt, Reply
 
-__all__ = ["AHEAD", "Executor", "Kit"]
-
 A = TypeVar("A")
 B = TypeVar("B")
 

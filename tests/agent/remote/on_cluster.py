@@ -10,8 +10,9 @@ import pytest
 
 from byheart import Budget, Memory
 from byheart.agent.evaluate import evaluate
+from byheart.agent.kit import Kit
 from byheart.agent.routes import Player
-from byheart.agent.workers import Executor, Kit
+from byheart.agent.workers import Executor
 from byheart.errors import BudgetSpent
 from byheart.models.base import Meter
 from tests.agent.desk import LESSON, Clerk, Desk, put_live
