@@ -19,8 +19,11 @@ def is_plugin(name: str) -> bool:
 
 
 def has_module(name: str) -> bool:
+    """A bare folder holds no object, so it counts only as the way to a module in it."""
     _look_here()
-    return find_spec(name.partition(":")[0].partition(".")[0]) is not None
+    top, *inner = name.partition(":")[0].split(".")
+    spec = find_spec(top)
+    return bool(spec and (spec.origin or inner))
 
 
 def plugin(kind: str, name: str) -> Any:

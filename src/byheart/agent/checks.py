@@ -65,12 +65,8 @@ class Checks:
                 yield from self._of(adapter)
 
     def _of(self, adapter: Adapter) -> Iterator[Check]:
-        course, store, plan, env = (
-            self._course,
-            self._store,
-            self._course.plan,
-            self._course.plan.env,
-        )
+        course, store = self._course, self._store
+        plan, env = course.plan, course.plan.env
         if not (plan.checks and adapter.archived and store.files.whole(adapter.folder)):
             return
         count, scores = _in_world(course, env, adapter) if env else _on_logs(course, adapter)

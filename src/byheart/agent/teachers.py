@@ -36,10 +36,11 @@ def count_teaching(
     teaching: dict[str, Teaching], episodes: Iterable[Episode], seconds: Mapping[str | None, float]
 ) -> None:
     """Add a practice's demonstrations, under `teacher` or `skills`. `seconds` is by route."""
-    for episode in filter(is_demonstration, episodes):
+    shown = list(filter(is_demonstration, episodes))
+    for episode in shown:
         cost = teaching.setdefault(str(episode.route), Teaching())
         cost.episodes += 1
         cost.successes += bool(episode.success)
         cost.usage += episode.usage
-    for route, cost in teaching.items():
-        cost.seconds += seconds.get(route, 0.0)
+    for route in {episode.route for episode in shown}:
+        teaching[str(route)].seconds += seconds.get(route, 0.0)
