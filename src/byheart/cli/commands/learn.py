@@ -10,6 +10,7 @@ from byheart.agent.routes import Player
 from byheart.agent.teachers import load_teacher
 from byheart.cli import options, tactics, verdicts
 from byheart.cli.screen import Screen
+from byheart.errors import ByheartError
 from byheart.gate.rules import MARGIN, MAX_PROBES, RULES
 from byheart.models.load import DEFAULT_MODEL, load_model
 from byheart.skills.options import ABLATIONS
@@ -55,14 +56,20 @@ def run(args: Namespace, screen: Screen) -> None:
         max_lessons=args.max_lessons, cluster=args.cluster,
     )  # fmt: skip
     store, note = Memory(args.home).store, options.model_note(plan.env)
-    name = args.model or ((store.note(note) or DEFAULT_MODEL) if plan.needs_model else None)
+    last = store.note(note)
+    name = args.model or ((last or DEFAULT_MODEL) if plan.needs_model else None)
     model = load_model(name) if name else None
     if model:
         # Before the round, so that one that is stopped goes on with it; but not if it is unfit.
         plan.learners(model, store)
         store.keep(note, model.name)
     meter, chosen = options.meter(args), tactics.chosen(args)
-    learned = learn(Player(store, model, meter, progress=screen, tactics=chosen), plan)
+    try:
+        learned = learn(Player(store, model, meter, progress=screen, tactics=chosen), plan)
+    except ByheartError:
+        if not meter.usage.model_calls:  # such as a mistyped name, which `eval` must not inherit
+            store.keep(note, last)
+        raise
     usage = learned.usage
     summary = (
         f"Version {learned.version} is live. Practised {learned.episodes:,} episodes; used "
