@@ -1,3 +1,8 @@
+import ast
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -50,3 +55,15 @@ def test_any_text_is_a_call_with_arguments_or_none(pieces):
 )
 def test_anything_else_is_no_call(text):
     assert parse_call(text) is None
+
+
+def test_threads_that_read_calls_leave_the_program_s_warnings_as_they_were(monkeypatch):
+    def slowly(text, read=ast.literal_eval):
+        time.sleep((value := read(text))["pause"])
+        return value
+
+    monkeypatch.setattr(ast, "literal_eval", slowly)
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(2) as pool:
+        assert all(pool.map(parse_call, ["f(pause=0.05)", "f(pause=0.1)"]))
+    assert warnings.filters == before

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import threading
 import warnings
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from byheart.experience.messages import Call, shorten
 from byheart.models.base import Prompt, Reply
 from byheart.models.reader import whole_characters
 
+_QUIET = threading.Lock()
+"""Two threads that silence warnings at once can leave them silenced for good."""
 _CALL = re.compile(r"([\w.-]+)\((.*)\)", re.DOTALL)
 _WORD = re.compile(r"""'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?|([\w.$@-]++)(\s*=)?""")
 _JSON_WORDS = {"true": "True", "false": "False", "null": "None"}
@@ -33,7 +36,7 @@ def parse_call(text: str) -> Call | None:
         return None
     try:
         # Read as a dict, since an argument may be named `from` or `max-age`.
-        with warnings.catch_warnings(action="ignore"):  # Of escapes such as `\d`.
+        with _QUIET, warnings.catch_warnings(action="ignore"):  # Of escapes such as `\d`.
             arguments = ast.literal_eval("{" + _WORD.sub(_in_dict, match[2]) + "}")
         arguments = limits.loads(json.dumps(arguments, allow_nan=False))
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
