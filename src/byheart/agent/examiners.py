@@ -12,7 +12,7 @@ from byheart.agent.tasks import to_probe
 from byheart.agent.watch import reopened_at
 from byheart.experience.episode import Episode, Task, Usage
 from byheart.experience.history import shortened
-from byheart.experience.messages import Message, assistant_message, calls_of, text_of
+from byheart.experience.messages import Message, assistant_message, calls_of, is_taught, text_of
 from byheart.experience.words import words
 from byheart.gate.probes import key_of, least_used
 from byheart.gate.versions import Version
@@ -107,7 +107,7 @@ def _steps(episode: Episode) -> Iterator[tuple[list[Message], Message]]:
     if episode.correction and turns:
         yield messages[: turns[-1]], assistant_message(episode.correction)
     elif episode.success:
-        yield from ((messages[:at], messages[at]) for at in turns)
+        yield from ((messages[:at], messages[at]) for at in turns if is_taught(messages[at]))
 
 
 def _likeness(reply: Reply, wanted: Message) -> float:
