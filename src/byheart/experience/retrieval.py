@@ -156,7 +156,8 @@ class Index:
         wanted = np.array(keys, np.int64)
         rows = self._keys.searchsorted(wanted)
         inside = rows < self.size
-        return rows[inside][self._keys[rows[inside]] == wanted[inside]]
+        found: NDArray[np.intp] = rows[inside][self._keys[rows[inside]] == wanted[inside]]
+        return found
 
 
 def _longer(array: NDArray[Any], more: NDArray[Any]) -> NDArray[Any]:
@@ -177,4 +178,5 @@ def _best(scores: Scores, count: int) -> NDArray[np.intp]:
     rows = (STRETCH * chosen[:, None] + np.arange(STRETCH)).ravel()
     rows = rows[rows < len(scores)]
     rows = rows[scores[rows].argsort(kind="stable")[::-1][:count]]
-    return rows[scores[rows] > 0]
+    best: NDArray[np.intp] = rows[scores[rows] > 0]
+    return best

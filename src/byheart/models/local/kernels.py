@@ -17,11 +17,12 @@ class Frozen:
 
     def __init__(self, layers: Sequence[nn.Linear], like: Tensor) -> None:
         self._layers, self._like = layers, like
-        biases = [layer.bias for layer in layers if layer.bias is not None]
+        biases: list[Tensor] = [layer.bias for layer in layers if layer.bias is not None]
         self.forward = _packed(self._weight(), torch.cat(biases).to(like) if biases else None)
 
     def __call__(self, x: Tensor, factors: Factors | None = None) -> Tensor:
-        y: Tensor = _ThroughFrozen.apply(x, self) if x.requires_grad else self.forward(x)
+        through: Callable[..., Tensor] = _ThroughFrozen.apply
+        y = through(x, self) if x.requires_grad else self.forward(x)
         return y.addmm_(x @ factors[0].T, factors[1].T) if factors else y
 
     @cached_property

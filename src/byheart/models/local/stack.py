@@ -78,7 +78,7 @@ class Stack:
         return True
 
     def extended(self, changes: Changes, rows: Sequence[tuple[Cache, Tokens]]) -> Tensor:
-        tokens, positions, masks, seen, new = [], [], [], [], []
+        tokens, positions, masks, seen, new = [], list[int](), [], [], []
         for cache, added in rows:
             start, end = cache.length, cache.length + len(added)
             if end > cache.room.shape[-2]:
@@ -110,9 +110,8 @@ class Stack:
 
         def attend(layer: int, queries: Tensor, pairs: Tensor) -> Tensor:
             parts = zip(queries.split(BLOCK * self._stacked, 1), blocks, strict=True)
-            return torch.cat(
-                [attention(q, *pairs.index_select(2, at), m) for q, (at, m) in parts], 1
-            )
+            read = ((q, pairs.index_select(2, at).unbind(), m) for q, (at, m) in parts)
+            return torch.cat([attention(q, k, v, m) for q, (k, v), m in read], 1)
 
         return self._logits(changes, tree.tokens, tree.positions, attend, tree.sources, lean)
 
@@ -130,6 +129,7 @@ class Stack:
         # With the sign in the sines, rotating a vector's halves is a roll.
         sin[..., : self._width // 2] *= -1
         angles = cos[0, :, None], sin[0, :, None]
+        run: Callable[..., Tensor]
         run = partial(checkpoint, use_reentrant=False) if lean else lambda f, *given: f(*given)
         for n, (layer, factors) in enumerate(zip(self._layers, changes, strict=True)):
             # Nothing reads the last layer's other tokens.
