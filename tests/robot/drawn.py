@@ -105,7 +105,7 @@ class Table:
 class Drawn:
     name, trials = "drawn", 3
 
-    def __init__(self, kinds=KINDS, pilot="byheart.robot.pilot:Robot"):
+    def __init__(self, kinds=KINDS, pilot="byheart.robot:Robot"):
         self.kinds, self.pilot = kinds, pilot
 
     def tasks(self, split, seed):

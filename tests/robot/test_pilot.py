@@ -1,10 +1,13 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from tests.robot.drawn import Drawn, attempt_at
 
 # isort: split
+from byheart import Agent
+from byheart.agent.pilots import pilot_of
 from byheart.agent.playing import play
 from byheart.agent.routes import Player
 from byheart.agent.tactics import Tactics
@@ -16,6 +19,7 @@ from byheart.gate.versions import Lesson, Version
 from byheart.models.base import Budget
 from byheart.robot.actions import LIBRARY, Action, Thing, checked
 from byheart.robot.advice import against_match, against_skill
+from byheart.robot.arm import Arm
 from byheart.robot.interpreter import Interpreter
 from byheart.robot.locators import LocalLocator
 from byheart.robot.matchers import LocalMatcher
@@ -182,3 +186,31 @@ def test_a_user_adds_an_action():
     Robot(actions=[Nudge]).act(attempt, briefing(model=model))
     assert "Nudge: Push an entity" in text_of(model.prompts[1].messages[-1])
     assert table.pieces[0].at == pytest.approx((before[0] + 10, before[1]), abs=0.1)
+
+
+def test_a_thing_that_looks_different_once_it_lands_is_still_followed():
+    attempt, table = attempt_at("spin")
+    interpreter, move = seen(attempt), attempt.call
+
+    def tipping(call):
+        move(call)
+        table.pieces[0] = replace(table.pieces[0], colour=table.pieces[3].colour)
+
+    attempt.call = tipping
+    piece = interpreter.image_match(1)["id"]
+    arm = Arm(attempt, interpreter.entities, [])
+    arm.move(piece, spot := arm.free_spot(piece))
+    assert (attempt.calls, arm.slips) == (1, [])
+    assert arm.entities[piece].distance(spot) < 3
+
+
+def test_a_model_that_talks_nonsense_learns_nothing_and_breaks_nothing(memory):
+    agent = Agent(model=Scripted(*["{}"] * 200), memory=memory)
+    learned = agent.learn(Drawn(["lay"]), forms=["lessons"], episodes=1)
+    assert (learned.version, learned.verdicts) == (0, [])
+    assert learned.usage.model_calls > 3
+
+
+def test_a_pilot_that_cannot_be_imported_is_named():
+    with pytest.raises(BadInput, match="no_such:Pilot"):
+        pilot_of(Drawn(pilot="no_such:Pilot"))

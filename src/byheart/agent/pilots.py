@@ -4,6 +4,7 @@ from functools import cache
 from pkgutil import resolve_name
 
 from byheart.envs.base import Environment
+from byheart.errors import BadInput
 from byheart.pilot import Pilot
 
 
@@ -15,5 +16,9 @@ def pilot_of(env: Environment | None) -> Pilot | None:
 
 @cache
 def _made(name: str) -> Pilot:
-    pilot: Pilot = resolve_name(name)()
+    try:
+        maker = resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise BadInput(f"The pilot {name!r} cannot be imported: {error}.") from error
+    pilot: Pilot = maker()
     return pilot

@@ -48,7 +48,8 @@ def shown(census: Census, items: Iterable[Item], verdicts: Sequence[Verdict]) ->
 
 def _shown(episode: Episode) -> Shown:
     drawn = drawing(episode)
-    parts = list(_parts(m for m in episode.messages if not (drawn and images_of(m))))
+    said = episode.messages[: -1 if drawn and drawn.reflection else None]
+    parts = list(_parts(message for message in said if not (drawn and images_of(message))))
     if (left_out := len(parts) - OPENING - ENDING) > 1:
         parts[OPENING:-ENDING] = [("gap", f"{counted(left_out, 'more message')} and calls")]
     light = replace(episode, messages=[], tools=[], states=[])

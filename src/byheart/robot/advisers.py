@@ -51,12 +51,13 @@ def plan_by(adviser: Adviser, trial: Trial, library: Library) -> Sequence[Action
     material = f"Actions:\n{kinds}\n\n{_task(trial)}\n\nFound:\n" + "\n".join(findings)
     fault = ""
     for _ in range(TRIES):
+        refusal = fault and f"\n\nYour last reply was refused. {fault}"
         try:
-            plan = adviser.ask("plan", material + fault, plan_shape(library))
+            plan = adviser.ask("plan", material + refusal, plan_shape(library))
             return checked(plan.model_dump()["actions"], library, trial.interpreter)
         except (UnreadableReply, BadInput) as error:
-            fault = f"\n\nYour last reply was refused. {error}"
-    raise UnreadableReply(fault.strip().removeprefix("Your last reply was refused. "))
+            fault = str(error)
+    raise UnreadableReply(fault)
 
 
 def _interpreted(adviser: Adviser, trial: Trial) -> list[str]:
@@ -108,9 +109,9 @@ class ModelLocator:
         return self.judge.ask("judge_choice", material, Judgement).fault
 
     def in_plan(self, trial: Trial) -> str | None:
-        labels = {choice.entity: label for label, choice in trial.interpreter.choices.items()}
+        label_of = trial.interpreter.label_of
         lines = [
-            f"entity {id} at {e.at}" + (f" matches {labels[e]}" if e in labels else "")
+            f"entity {id} at {e.at}" + (f" matches {label_of(e)}" if label_of(e) else "")
             for id, e in enumerate(trial.interpreter.entities)
         ]
         # Advice would give the instruction away.

@@ -56,6 +56,10 @@ class Interpreter:
     def tools(self) -> Sequence[Callable[..., Any]]:
         return self.extract_entities, self.image_match, self.semantic_match, self.scene_match
 
+    def label_of(self, entity: Entity) -> str | None:
+        """What it has been matched to."""
+        return next((c.label for c in self.choices.values() if c.entity is entity), None)
+
     def using(self, matcher: Matcher) -> "Interpreter":
         """One with the same ids and matches of pictures, that matches words anew."""
         other = copy(self)

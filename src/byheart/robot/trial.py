@@ -40,9 +40,9 @@ class Trial:
     def planned(self, actions: Sequence[Action]) -> None:
         """Record the plan, after the entities that it is about."""
         self.actions = actions
-        labels = {choice.entity: label for label, choice in self.interpreter.choices.items()}
+        label_of = self.interpreter.label_of
         seen: list[dict[str, Any]] = [
-            {"id": id, "at": entity.at, "matches": labels.get(entity), "outline": entity.outline}
+            {"id": id, "at": entity.at, "matches": label_of(entity), "outline": entity.outline}
             for id, entity in enumerate(self.interpreter.entities)
         ]
         self._record(Call("extract_entities"), as_text(seen))

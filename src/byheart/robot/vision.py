@@ -11,8 +11,8 @@ from byheart.robot.entities import Entity, Scene
 from byheart.robot.matchers import Match
 from byheart.robot.sheets import sheet
 
-_PASSED_OVER = 0.3
-"""Too low to count as found."""
+_PASSED_OVER, _ABSENT = 0.6, 0.3
+"""Worth another trial; and too low to count as found."""
 
 
 class Pick(BaseModel):
@@ -39,4 +39,5 @@ class ModelMatcher:
             pick = self.eyes.ask("match", f"{wanted} Choose 1 to {len(numbered)}.", Pick, image)
         except UnreadableReply as error:
             raise ToolError(str(error)) from error
-        return [Match(e, 1.0 if n == pick.number else _PASSED_OVER) for n, e in numbered.items()]
+        other = _PASSED_OVER if pick.number in numbered else _ABSENT
+        return [Match(e, 1.0 if n == pick.number else other) for n, e in numbered.items()]

@@ -80,10 +80,15 @@ class Simulator:
         process = self._process
         assert process.stdin
         assert process.stdout
-        with suppress(BrokenPipeError):
-            print(json.dumps([method, arguments]), file=process.stdin, flush=True)
-        if line := process.stdout.readline():
-            return json.loads(line)
+        try:
+            with suppress(BrokenPipeError):
+                print(json.dumps([method, arguments]), file=process.stdin, flush=True)
+            if line := process.stdout.readline():
+                return json.loads(line)
+        except KeyboardInterrupt:
+            process.kill()  # Else the next question would get this one's answer.
+            process.wait()
+            raise
         process.wait()
         last = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
         if last.startswith("ModuleNotFoundError"):

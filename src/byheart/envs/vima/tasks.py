@@ -37,7 +37,7 @@ SPLITS = {"test": ("L1", "L2", "L3")} | {level: (level,) for level in PARTITIONS
 
 class Vima:
     name = "vima"
-    pilot: object = "byheart.robot.pilot:Robot"
+    pilot: object = "byheart.robot:Robot"
     trials = 3
 
     def __init__(self, data: Path | None = None, only: Sequence[str] = TASKS + NEW_TASKS) -> None:
