@@ -9,9 +9,10 @@ import pytest
 
 from byheart import Agent, Memory
 from byheart.errors import ModelError, StoreError
+from byheart.gate.versions import Adapter
 from byheart.store import driver
 from byheart.store.learning import learning
-from tests.agent.desk import Counter, chat
+from tests.agent.desk import Counter, chat, put_live
 from tests.store import faults
 from tests.store.faults import PRACTICE, WRITERS, check_whole, finished, forked, killed
 
@@ -109,6 +110,13 @@ def test_a_damaged_adapter_is_passed_over_until_learn_mends_it(damage, tmp_path)
     check_whole(memory)
     job.check(memory)
     assert agent.run("Handle form 8", topic="forms").route == "adapter"
+
+
+def test_a_pinned_adapter_that_is_lost_stays_and_is_named(memory):
+    put_live(memory, Adapter(topic="forms", folder="gone", model="m"))
+    memory.pin("forms")
+    with learning(memory.store, (notes := []).append):
+        assert list(memory.live.adapters) == ["forms"] and "Unpin" in notes[0]
 
 
 def test_a_full_disk_refuses_writes_until_there_is_room(tmp_path):

@@ -70,6 +70,15 @@ def test_the_adapter_of_the_first_format_still_runs(tmp_path, monkeypatch):
     assert load_model(adapter.model).complete(prompt).usage.output_tokens
 
 
+@pytest.mark.parametrize("name", ["adapter_config.json", "adapter_model.safetensors"])
+def test_an_adapter_without_sums_is_damaged_if_it_is_cut_short(name, tmp_path):
+    files = Store(unpacked(1, tmp_path)[0]).files
+    content = (file := files.path(sample.FOLDER) / name).read_bytes()
+    for length in (0, 20, len(content) - 3, len(content)):
+        file.write_bytes(content[:length])
+        assert files.whole(sample.FOLDER) == (length == len(content))
+
+
 def test_an_upgrade_that_fails_leaves_the_old_format(home, monkeypatch):
     with monkeypatch.context() as first:
         first.setattr(database, "FORMAT", 1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from byheart.errors import BadInput
 from byheart.gate.verdicts import Verdict
-from byheart.gate.versions import Item, Version
+from byheart.gate.versions import Adapter, Item, Version
 from byheart.store.database import Database
 from byheart.store.items import Items
 from byheart.store.verdicts import Verdicts
@@ -78,6 +78,16 @@ class History:
                 self._hold(changes, "rollback")
             id = self.versions.add(wanted) if wanted.changes_from(target) else target.id
             self.versions.happen("rollback", id)
+
+    def reopen(self, adapter: Adapter) -> bool:
+        """Take a live adapter out until it is learned again, unless it is pinned."""
+        with self.db.writing():
+            live = self.versions.live
+            if adapter not in live.items or adapter.id in self.held("pin"):
+                return False
+            reopened = self.versions.add(live.edited(drop=[adapter.id]))
+            self.versions.happen("reopen", reopened, item=adapter.id)
+        return True
 
     def undo(self, name: str) -> Item:
         """Take one item out, for good."""
