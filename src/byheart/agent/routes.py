@@ -53,6 +53,10 @@ class Player:
             task = attempt.task
             if adapter := adapter_for(self.store, version, attempt.messages, task.topic):
                 attempt.task = replace(task, topic=adapter.topic)
+            elif route:
+                # A forced route is taken even where the topic has no adapter of its own.
+                adapter = next(reversed(version.adapters.values()), None)
+            if adapter:
                 attempt.route = route or ("adapter" if adapter.archived else "activated")
                 hints = self.hints(version, attempt.route, text_of(attempt.messages[0]), scope)
                 self._by_adapter(attempt, adapter, hints, forced=route is not None)
