@@ -125,7 +125,8 @@ def test_a_model_interprets_plans_and_is_shown_lessons_and_advice():
         [Call("image_match", {"picture": 7})], MATCHES, "done", laying(pick=44), laying()
     )
     attempt, _ = attempt_at("lay")
-    Robot().act(attempt, briefing([Lesson(text="Be calm.")], model, advice=["Look twice."]))
+    items = [Lesson(text="Be calm."), looks_skill({"rot": {0: 1.0}}, [])]
+    Robot().act(attempt, briefing(items, model, advice=["Look twice."]))
     assert (attempt.outcome.score, attempt.route) == (1, "retrieval")
     assert [tool["function"]["name"] for tool in model.prompts[0].tools] == [
         "extract_entities", "image_match", "semantic_match", "scene_match",

@@ -69,7 +69,7 @@ class PickPlace(Action, frozen=True):
 
 
 class PickRotate(Action, frozen=True):
-    """Turn the entity `pick` where it lies, clockwise by `degrees`."""
+    """Turn the entity `pick` where it lies, clockwise by `degrees`; negative is anticlockwise."""
 
     pick: Thing
     degrees: FiniteFloat

@@ -62,7 +62,9 @@ def plan_by(adviser: Adviser, trial: Trial, library: Library) -> Sequence[Action
 
 def _interpreted(adviser: Adviser, trial: Trial) -> list[str]:
     messages: list[Message] = prompt("interpret", _task(trial), adviser.memory)
-    tools, findings = Toolbox(trial.interpreter.tools).specs, {}
+    seen, findings = trial.interpreter, {}
+    usable = (t for t in seen.tools if seen.matcher.knows_words or t != seen.semantic_match)
+    tools = Toolbox(usable).specs
     for turn in range(TURNS):
         reply = adviser.meter.complete(adviser.model, Prompt([*messages], tools))
         if not reply.calls:

@@ -23,6 +23,9 @@ class Match:
 
 
 class Matcher(Protocol):
+    @property
+    def knows_words(self) -> bool: ...
+
     def by_image(self, reference: Entity, scene: Scene) -> Sequence[Match]:
         """Candidates in any order. One may be a part of the scene that is not yet an entity."""
 
@@ -33,12 +36,16 @@ class Matcher(Protocol):
 class LocalMatcher:
     looks: Looks
 
+    @property
+    def knows_words(self) -> bool:
+        return bool(self.looks)
+
     def by_image(self, reference: Entity, scene: Scene) -> Sequence[Match]:
         return _overlaid(reference, scene)
 
     def by_words(self, words: str, scene: Scene) -> Sequence[Match]:
         if not self.looks:
-            raise ToolError("no word's look has been learned, so choose from extract_entities")
+            raise ToolError("no word's look has been learned")
         wanted = look_of(words, self.looks)
         # A word's look comes from a few examples, so it never rules a thing out.
         return [Match(e, (1 + likeness(wanted, e.colours)) / 2) for e in scene.entities]

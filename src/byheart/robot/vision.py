@@ -23,6 +23,7 @@ class Pick(BaseModel):
 @dataclass(frozen=True)
 class ModelMatcher:
     eyes: Adviser
+    knows_words = True
 
     def by_image(self, reference: Entity, scene: Scene) -> Sequence[Match]:
         return self._asked('Wanted: the thing shown under "wanted".', {"wanted": reference}, scene)
