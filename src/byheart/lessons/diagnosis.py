@@ -45,17 +45,13 @@ class Advice:
 
 
 def advise(
-    critic: Critic,
-    episode: Episode,
-    lessons: Sequence[Lesson] = (),
-    earlier: Sequence[str] = (),
-    finding: Finding | None = None,
+    critic: Critic, episode: Episode, lessons: Sequence[Lesson] = (), earlier: Sequence[str] = ()
 ) -> Advice:
-    """`earlier` is the advice that this task has had already. A pilot may bring its `finding`."""
+    """`earlier` is the advice that this task has had already."""
     if critic.effort.brief:
         text = critic.sentence(prompt("advice", summary(episode, critic.effort.room)))
         return Advice(_clipped(text))
-    finding = finding or located(critic, episode)
+    finding = located(critic, episode)
     messages = diagnosis_prompt(episode, critic.effort.room, finding, lessons, earlier)
     found = critic.ask(messages, Diagnosis)
     return Advice(_clipped(found.advice), _clipped(found.cause), finding.stages if finding else ())
