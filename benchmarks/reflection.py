@@ -3,7 +3,7 @@
 A task gives four people's order in three shuffled comparisons, and asks for one end of it. One
 answer ends a trial, and the only feedback is success or failure, as in EEAgent.
 
-    python benchmarks/reflection.py --episodes 40
+    python benchmarks/reflection.py --episodes 32
 """
 
 import argparse
@@ -112,7 +112,7 @@ def report(played):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
-    parser.add_argument("--episodes", type=int, default=40)
+    parser.add_argument("--episodes", type=int, default=32)
     parser.add_argument("--split", default="test")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--cpu-seconds", type=float, default=3600, help="start no task after this")
