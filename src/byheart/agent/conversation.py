@@ -6,11 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from byheart.agent.hints import Hints, hinted
+from byheart.agent.loops import untried
 from byheart.agent.prompts import template
 from byheart.envs.attempt import Attempt
 from byheart.errors import ToolError
 from byheart.experience.history import shortened
-from byheart.experience.messages import Call, Message, assistant_message, text_of, tool_message
+from byheart.experience.messages import (
+    Call,
+    Message,
+    assistant_message,
+    steps_of,
+    text_of,
+    tool_message,
+)
 from byheart.models.base import Meter, Model, Prompt, Reply
 from byheart.models.local.card import card_of
 from byheart.skills.chains.use import use
@@ -61,7 +69,10 @@ class Conversation:
         messages = hinted(
             shortened(self._seen, self._history), self._hints, as_turns=self._model.takes_adapters
         )
-        prompt = Prompt(messages, self._tools, self._attempt.legal(), adapter=self._adapter)
+        legal = self._attempt.legal()
+        if self._attempt.task.deterministic:
+            legal = untried(legal, steps_of(self._attempt.messages))
+        prompt = Prompt(messages, self._tools, legal, adapter=self._adapter)
         reply = self._meter.complete(self._model, prompt)
         self._attempt.usage += reply.usage
         return reply

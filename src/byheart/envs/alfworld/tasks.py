@@ -46,7 +46,15 @@ class ALFWorld:
         games = self._split(split)
         Random(seed).shuffle(games)
         return (
-            Task(game.id, game.request, game.type, max_calls=STEPS, data=game, history=1)
+            Task(
+                game.id,
+                game.request,
+                game.type,
+                max_calls=STEPS,
+                data=game,
+                history=1,
+                deterministic=True,
+            )
             for game in games
         )
 

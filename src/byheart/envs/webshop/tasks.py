@@ -56,7 +56,7 @@ class WebShop:
         for pile in piles:
             random.shuffle(pile)
         return (
-            Task(goal.id, goal.request, self.name, data=goal, history=1)
+            Task(goal.id, goal.request, self.name, data=goal, history=1, deterministic=True)
             for goal in chain.from_iterable(zip_longest(*piles))
             if goal is not None
         )
