@@ -12,7 +12,7 @@ from byheart.envs.alfworld.world import Household
 from byheart.envs.attempt import Attempt
 from byheart.envs.cache import cache_folder
 from byheart.envs.files import File, missing
-from byheart.errors import BadInput
+from byheart.errors import BadInput, extra
 from byheart.experience.episode import Task
 
 STEPS = 50
@@ -59,10 +59,8 @@ class ALFWorld:
         )
 
     def start(self, task: Task) -> Household:
-        try:
+        with extra("alfworld"):
             from byheart.envs.alfworld.engine import Engine
-        except ImportError as error:
-            raise BadInput(f"ALFWorld needs: pip install 'byheart[alfworld]' ({error})") from error
         return Household(Engine(task.data))
 
     def teacher(self, attempt: Attempt) -> None:
