@@ -38,4 +38,5 @@ def look_of(phrase: str, looks: Looks) -> Array:
     for word in set(phrase.casefold().split()):
         for colour, weight in looks.get(word, looks.get("", {})).items():
             colours[colour] += weight
-    return colours / float(colours.sum())
+    shares: Array = colours / colours.sum()
+    return shares
