@@ -64,9 +64,12 @@ def test_a_skill_never_writes(memory):
 def test_the_model_takes_over_from_an_adapter_that_is_missing(memory, small_model):
     memory.record(chat("Stamp form 3"), success=True, topic="forms")
     put_live(memory, Adapter(topic="forms", folder="gone", model=small_model.name, archived=("x",)))
+    assert memory.recall("Stamp form 4").adapter is None
+    assert Agent([], Script("Done."), memory).run("Stamp form 4").answer == "Done."
+    with memory.store.files.writing("gone"):
+        pass
     assert memory.recall("Stamp form 4").adapter.topic == "forms"
     assert memory.recall("What is the weather?").adapter is None
-    assert Agent([], Script("Done."), memory).run("Stamp form 4").answer == "Done."
 
 
 def test_async_tools_run_on_the_caller_s_loop(memory):

@@ -101,7 +101,7 @@ def test_stored_text_stays_text(cli, memory):
     [
         ("learn chess", "no environment 'chess'"),
         ("learn nowhere:Env", "cannot be imported"),
-        ("learn json:nothing", "has no attribute .nothing."),
+        ("learn json:nothing", "has no attribute 'nothing'"),
         ("learn", "no episodes"),
         ("eval", "No episode is held out"),
         ("eval tests.agent.desk:Desk --route adapter", "no adapter"),

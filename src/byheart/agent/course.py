@@ -5,10 +5,10 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 
 from byheart.agent.kit import Kit
+from byheart.agent.own_lessons import cap_in
 from byheart.agent.plan import Plan
 from byheart.agent.replies import Replies
 from byheart.agent.routes import Player
-from byheart.agent.teaching import cap_in
 from byheart.agent.watch import watch
 from byheart.agent.workers import Executor
 from byheart.errors import BadInput

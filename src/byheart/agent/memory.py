@@ -170,7 +170,7 @@ class Memory:
     def teach(self, lesson: str) -> str:
         """Add a lesson of your own, live at once and pinned, and return its id."""
         # Imported here, like `advise_on`, so that every command need not load the lessons' code.
-        from byheart.agent.teaching import teach
+        from byheart.agent.own_lessons import teach
 
         return teach(self.store, lesson).id
 

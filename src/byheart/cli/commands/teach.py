@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from byheart.agent.memory import Memory
-from byheart.agent.teaching import cap_in, teach
+from byheart.agent.own_lessons import cap_in, teach
 from byheart.cli import options
 from byheart.cli.screen import Screen
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from byheart.agent.teaching import cap_in
+from byheart.agent.own_lessons import cap_in
 from byheart.cli.main import main
 from byheart.errors import BadInput
 from tests.agent.desk import put_live
