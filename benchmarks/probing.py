@@ -23,7 +23,10 @@ def steps(chat, messages, history):
         if message["role"] == "assistant":
             before = shortened(messages[:at], history)
             prompt = chat.prompt(before)
-            yield prompt, len(chat.samples([*before, message])[-1].tokens) - len(prompt)
+            yield (
+                prompt,
+                len(chat.samples([*before, message | {"weight": 1}])[-1].tokens) - len(prompt),
+            )
 
 
 def by_byheart(network, episodes):

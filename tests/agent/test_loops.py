@@ -54,3 +54,9 @@ def test_only_a_deterministic_task_is_kept_out_of_loops(memory, deterministic):
     attempt = Attempt(Task("t", "Get in.", deterministic=deterministic), Corridor())
     Player(memory.store, Stubborn()).act(attempt, memory.live)
     assert attempt.outcome.score == deterministic
+
+
+def test_a_repeat_that_takes_time_is_no_loop():
+    steps = [Step(A, "no", 0)] * 2
+    assert untried(DOORS, steps, [{"time": 1}, {"time": 2}]) == DOORS
+    assert untried(DOORS, steps, [{"time": 1}, {"time": 1}]) == [B, C]

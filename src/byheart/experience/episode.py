@@ -54,7 +54,7 @@ class Task:
     good_enough: float = 1.0
     """The score from which a teacher's episode counts as a success, and so is learned from."""
     deterministic: bool = False
-    """Whether nothing in its world is left to chance or time, so that a loop can only be waste."""
+    """Whether a call can only do the same again, unless the world shows that it has changed."""
 
     def __post_init__(self) -> None:
         if self.history is not None and not (isinstance(self.history, int) and self.history > 0):

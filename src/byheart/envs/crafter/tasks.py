@@ -66,7 +66,17 @@ class Crafter(_Rules):
         request = "Stay alive, and earn as many achievements as you can."
         goals = tuple(f"earned {name}" for name in self._achievements)
         return (
-            Task(f"world-{n}", request, "life", goals, STEPS, n, history=1, good_enough=0.35)
+            Task(
+                f"world-{n}",
+                request,
+                "life",
+                goals,
+                STEPS,
+                n,
+                history=1,
+                good_enough=0.35,
+                deterministic=True,
+            )
             for n in _worlds(split, seed)
         )
 
