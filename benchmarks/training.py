@@ -1,11 +1,13 @@
 """Training on a teacher's episodes, beside TRL's SFTTrainer. It needs `pip install trl`.
 
-Both make one pass over the same tokens, with the same LoRA and the same episodes in each step,
-and both adapters are then scored on held-out episodes by the same code.
+TRL makes one pass, with the same LoRA and as many steps as there are episodes. Its steps mix the
+episodes, which teaches more for each token, so byheart makes `--passes` to reach the same loss.
+Both adapters are scored on held-out episodes by the same code.
 """
 
 import resource
 import tempfile
+from itertools import cycle, islice
 from pathlib import Path
 
 from taught import arguments, demonstrations, timed, torch
@@ -49,7 +51,9 @@ def by_trl(name, episodes, folder, dtype):
 
 
 def main():
-    args = arguments(__doc__, episodes=20).parse_args()
+    parser = arguments(__doc__, episodes=16)
+    parser.add_argument("--passes", type=float, default=1.4)
+    args = parser.parse_args()
     talks, history = demonstrations(args, args.episodes + HELD_OUT)
     network, chat = load(args.model)
     episodes = [[s for c in as_prompted(t, history) for s in chat.samples(c)] for t in talks]
@@ -67,9 +71,8 @@ def main():
     print(f"{torch.get_num_threads()} threads; {whole:,} tokens, {distinct:,} of them distinct")
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs = Path(scratch, "byheart"), Path(scratch, "trl")
-        seconds, _ = timed(
-            lambda: train(args.model, talks[HELD_OUT:], ours, epochs=1, history=history)
-        )
+        shown = list(islice(cycle(talks[HELD_OUT:]), round(args.passes * len(taught))))
+        seconds, _ = timed(lambda: train(args.model, shown, ours, epochs=1, history=history))
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
         print(f"byheart: {seconds:.0f} s, held-out loss {loss(ours):.3f}, peak {peak:.1f} GB")
         peer = by_trl(args.model, taught, theirs, network.like.dtype)

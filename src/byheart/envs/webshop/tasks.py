@@ -36,7 +36,7 @@ TEST, PROBES = 0.25, 0.2
 
 class WebShop:
     name = "webshop"
-    episodes = 300
+    episodes = 800
     epochs = 1
     independent = True
     corrects = True
