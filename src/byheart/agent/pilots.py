@@ -1,11 +1,10 @@
 """Finding the pilot that an environment names."""
 
 from functools import cache
-from pkgutil import resolve_name
 
 from byheart.envs.base import Environment
-from byheart.errors import BadInput
 from byheart.pilot import Pilot
+from byheart.plugins import plugin
 
 
 def pilot_of(env: Environment | None) -> Pilot | None:
@@ -16,9 +15,5 @@ def pilot_of(env: Environment | None) -> Pilot | None:
 
 @cache
 def _made(name: str) -> Pilot:
-    try:
-        maker = resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise BadInput(f"The pilot {name!r} cannot be imported: {error}.") from error
-    pilot: Pilot = maker()
+    pilot: Pilot = plugin("pilot", name)()
     return pilot

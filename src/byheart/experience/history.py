@@ -32,16 +32,18 @@ def shortened(messages: Sequence[Message], history: int | None) -> Sequence[Mess
     told = set(_told(steps))
     lines: defaultdict[int, list[str]] = defaultdict(list)
     for number, step in enumerate(steps):
-        lines[step.turn] += [_line(step.call)] * (number in told or number >= len(steps) - history)
-        if step.result and number >= len(steps) - history:
+        latest = number >= len(steps) - history
+        if latest or number in told:
+            lines[step.turn].append(_line(step.call))
+        if latest and step.result:
             lines[step.turn].append(step.result)
+    calling = {step.turn for step in steps}
     short = [] if messages[0]["role"] in ("system", "developer") else [_SYSTEM]
     for turn, message in enumerate(messages):
         if turn in lines:
-            if lines[turn]:
-                said = short.pop() if short[-1]["role"] == "user" else {"role": "user"}
-                short.append(_with(said, "\n".join(lines[turn])))
-        elif message["role"] != "tool":
+            said = short.pop() if short[-1]["role"] == "user" else {"role": "user"}
+            short.append(_with(said, "\n".join(lines[turn])))
+        elif message["role"] != "tool" and turn not in calling:
             short.append(message)
     return short
 
