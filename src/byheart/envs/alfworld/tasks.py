@@ -28,7 +28,7 @@ SPLITS = {
 
 class ALFWorld:
     name = "alfworld"
-    episodes = 1_200
+    episodes = 1_000
     epochs = 1
     independent = True
     corrects = True

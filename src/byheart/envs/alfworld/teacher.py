@@ -21,6 +21,12 @@ TREATMENTS = {
 }
 OTHER_KIND = 0.25
 """The chance of a wrong turn where the search begins a kind of receptacle."""
+RETURN = 0.12
+"""The chance, there, of going back to one that was searched."""
+OVERLOOK = 0.3
+"""The chance of walking past the item. Few games need a long search, and this shows one."""
+FURTHER = 5
+"""The steps that it then searches on, before it goes back."""
 SLIP = 0.02
 """The chance of one at any other step."""
 DETOUR = 4
@@ -59,6 +65,8 @@ class Turn:
         """What each receptacle held when it was last seen."""
         self._treated: set[str] = set()
         self._carried_to: set[str] = set()
+        self._astray = 0
+        """Steps since it first saw the item and left it lying."""
         self._lamp = self._pile = self._source = self._kind = ""
         """Where it lit the lamp, put the first of two and has not been since taking that one,
         and the kind of receptacle that it is searching."""
@@ -96,6 +104,10 @@ class Turn:
             kinds = [k for k in self._order(self._game.item) if self._game.effort[k] <= DETOUR]
             chance = OTHER_KIND
             calls = [go(left[0]) for kind in kinds if (left := self._unseen(kind))][:5]
+            if self._seen and random.random() < RETURN:
+                chance, calls = 1, list(map(go, self._seen))
+        elif best.name == "take" and not (self._astray or self._pile) and random.random() < OVERLOOK:
+            chance, calls = 1, self._search(self._game.item)[:1]
         elif best.name == "take":
             chance, calls = SLIP, [call for call in self._legal if call.name == "take"]
         elif to and held:
@@ -107,6 +119,10 @@ class Turn:
 
     def _follow(self, call: Call, sight: Sight) -> None:
         before, self._sight = self._sight, sight
+        if call.name == "take":
+            self._astray = 0
+        elif self._astray or (not before.held and self._wanted(self._game.item, before.items)):
+            self._astray += 1
         if sight.items is not None:
             self._seen[sight.place] = sight.items
             self._carried_to.add(sight.place)
@@ -151,12 +167,17 @@ class Turn:
         return self._first_legal([Call("put"), *way])
 
     def _seek(self, kind: str) -> tuple[Call, bool]:
-        for place, items in self._seen.items():
-            if place in self._others and self._wanted(kind, items):
-                return go(place), False  # A student passed it by, and has forgotten.
+        search = self._search(kind)
+        # A student no longer sees what it passed by. For all that it knows, the search goes on.
+        if not (search and 0 < self._astray <= FURTHER):
+            for place, items in self._seen.items():
+                if place in self._others and self._wanted(kind, items):
+                    return go(place), False
+        return self._first_legal(search), bool(search)
+
+    def _search(self, kind: str) -> list[Call]:
         begun = [self._kind] if len(self._unseen(self._kind)) <= FEW else []
-        places = [place for each in (*begun, *self._order(kind)) for place in self._unseen(each)]
-        return self._first_legal(list(map(go, places))), bool(places)
+        return [go(place) for each in (*begun, *self._order(kind)) for place in self._unseen(each)]
 
     def _order(self, kind: str) -> list[str]:
         order = self._habits.order(kind, self._game)
