@@ -35,7 +35,7 @@ def by_byheart(network, episodes):
     def writing(prompt, length):
         written = []
         while len(written) < length:
-            written.append(int((yield prompt + written).argmax()))
+            written.append(int((yield prompt + written, 1).argmax()))
         return written
 
     with ThreadPoolExecutor(LocalModel.batch) as pool:

@@ -1,8 +1,8 @@
 """Training on a teacher's episodes, beside TRL's SFTTrainer. It needs `pip install trl`.
 
-TRL makes one pass, with the same LoRA and as many steps as there are episodes. Its steps mix the
-episodes, which teaches more for each token, so byheart makes `--passes` to reach the same loss.
-Both adapters are scored on held-out episodes by the same code.
+TRL makes one pass, with the same LoRA and as many steps as there are episodes. byheart makes one
+too, and then trains anew on ever more, until its loss is no higher. Both adapters are scored on
+held-out episodes by the same code.
 """
 
 import resource
@@ -51,9 +51,7 @@ def by_trl(name, episodes, folder, dtype):
 
 
 def main():
-    parser = arguments(__doc__, episodes=16)
-    parser.add_argument("--passes", type=float, default=1.4)
-    args = parser.parse_args()
+    args = arguments(__doc__, episodes=16).parse_args()
     talks, history = demonstrations(args, args.episodes + HELD_OUT)
     network, chat = load(args.model)
     episodes = [[s for c in as_prompted(t, history) for s in chat.samples(c)] for t in talks]
@@ -70,13 +68,24 @@ def main():
     distinct = sum(len(Tree(samples).tokens) for samples in taught)
     print(f"{torch.get_num_threads()} threads; {whole:,} tokens, {distinct:,} of them distinct")
     with tempfile.TemporaryDirectory() as scratch:
-        ours, theirs = Path(scratch, "byheart"), Path(scratch, "trl")
-        shown = list(islice(cycle(talks[HELD_OUT:]), round(args.passes * len(taught))))
-        seconds, _ = timed(lambda: train(args.model, shown, ours, epochs=1, history=history))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        print(f"byheart: {seconds:.0f} s, held-out loss {loss(ours):.3f}, peak {peak:.1f} GB")
-        peer = by_trl(args.model, taught, theirs, network.like.dtype)
-        print(f"TRL: {peer:.0f} s, held-out loss {loss(theirs):.3f}; {peer / seconds:.1f}x")
+
+        def by_byheart(passes):
+            folder = Path(scratch, f"byheart {passes}")
+            shown = list(islice(cycle(talks[HELD_OUT:]), round(passes * len(taught))))
+            seconds, _ = timed(lambda: train(args.model, shown, folder, epochs=1, history=history))
+            print(
+                f"byheart, {passes} passes: {seconds:.0f} s, loss {(reached := loss(folder)):.3f}"
+            )
+            return seconds, reached
+
+        seconds, reached = by_byheart(1)
+        print(f"Peak {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
+        peer = by_trl(args.model, taught, Path(scratch, "trl"), network.like.dtype)
+        print(f"TRL: {peer:.0f} s, loss {(wanted := loss(Path(scratch, 'trl'))):.3f}")
+        for passes in (1.25, 1.5, 2, 3):
+            if reached > wanted:
+                seconds, reached = by_byheart(passes)
+        print(f"{peer / seconds:.1f}x" if reached <= wanted else "TRL's loss was not reached.")
 
 
 if __name__ == "__main__":

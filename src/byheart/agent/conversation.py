@@ -71,7 +71,7 @@ class Conversation:
         )
         legal = self._attempt.legal()
         if self._attempt.task.deterministic:
-            legal = untried(legal, steps_of(self._attempt.messages), self._attempt.states[1:])
+            legal = untried(legal, steps_of(self._attempt.messages), self._attempt.states)
         prompt = Prompt(messages, self._tools, legal, adapter=self._adapter)
         reply = self._meter.complete(self._model, prompt)
         self._attempt.usage += reply.usage

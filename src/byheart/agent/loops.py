@@ -1,9 +1,9 @@
 """Keeping a model out of loops: what has just proved fruitless is not offered again."""
 
 from collections.abc import Sequence
-from itertools import repeat
+from itertools import pairwise, repeat
 
-from byheart.experience.episode import State
+from byheart.experience.episode import CLOCK, State
 from byheart.experience.messages import Call, Step
 
 
@@ -12,12 +12,14 @@ def untried(
 ) -> Sequence[Call]:
     """`legal`, less the calls that repeated an old step since the last new one. Never none.
 
-    `states` are those after each step. One that shows a clock makes every step new that takes time.
+    `states` are those before and after each step. Where they show a clock, every step that takes
+    time is new, and none that leaves them as they were.
     """
     seen: set[tuple[str, str | None, str]] = set()
     fruitless: set[str] = set()
-    for step, state in zip(steps, states or repeat(None), strict=False):
-        if (outcome := (str(step.call), step.result, str(state))) in seen:
+    for step, (before, after) in zip(steps, pairwise(states or repeat({})), strict=False):
+        outcome = str(step.call), step.result, str(after)
+        if outcome in seen or (CLOCK in after and after == before):
             fruitless.add(outcome[0])
         else:
             seen.add(outcome)

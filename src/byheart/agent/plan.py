@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
+from byheart.agent.hints import EPISODES
 from byheart.agent.pilots import pilot_of
 from byheart.agent.watch import reopened_at
 from byheart.envs.attempt import Attempt
@@ -163,5 +164,6 @@ class Plan:
             epochs=self.epochs or getattr(self.env, "epochs", EPOCHS),
             floor=getattr(self.env, "floor", None) if self.floor is None else self.floor,
             floors=self.floors, activate=self.activate, admission=self.admission,
-            replay=self.replay, earlier=drafted, reopened_at=partial(reopened_at, store),
+            examples=EPISODES, replay=self.replay, earlier=drafted,
+            reopened_at=partial(reopened_at, store),
         )  # fmt: skip

@@ -58,8 +58,8 @@ class Descent:
         (loss * len(self._order) / sum(self._targets)).backward()
         if not math.isfinite(torch.nn.utils.clip_grad_norm_(self._lora.vector, 1.0)):
             raise ModelError(f"Training diverged at step {done + 1}: the gradient is not finite.")
-        warmth = min(1, (done + 1) / _WARM_STEPS)
-        self._optimizer.param_groups[0]["lr"] = RATE * warmth * (1 - done / len(self._order))
+        left = (len(self._order) - done) / max(len(self._order) - _WARM_STEPS, 1)
+        self._optimizer.param_groups[0]["lr"] = RATE * min((done + 1) / _WARM_STEPS, 1, left)
         self._optimizer.step()
         self._losses.append(loss.item())
 

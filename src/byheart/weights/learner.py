@@ -11,6 +11,7 @@ from byheart.gate.versions import Adapter
 from byheart.learner import Draft, Study
 from byheart.models.load import local_name
 from byheart.weights.admission import DEMONSTRATIONS, RECENT, admitted, gives_sample
+from byheart.weights.examples import with_examples
 from byheart.weights.syllabus import REPLAY, Syllabus, news, syllabus
 from byheart.weights.training import train
 
@@ -29,6 +30,8 @@ class WeightsLearner:
     floor: float | None = None
     floors: Mapping[str, float] = field(default_factory=dict)
     activate: bool = True
+    examples: int = 0
+    """How many episodes retrieval shows to an adapter that is only activated."""
     admission: str = "either"
     replay: float = REPLAY
     earlier: Callable[[], Sequence[Adapter]] = tuple
@@ -105,18 +108,24 @@ class WeightsLearner:
         start, all = taught.start and taught.start.folder, [*taught.new, *taught.replayed]
         if start and not all:
             return start
-        job = (model, start, [e.id for e in all], self.epochs, study.seed, study.history)
+        examples = self.examples if self._activates(study) and study.history is None else 0
+        job = (model, start, [e.id for e in all], self.epochs, study.seed, study.history, examples)
         folder = sha256(repr(job).encode()).hexdigest()[:16]
         if not study.files.whole(folder):
             privacy = Privacy(episodes)
+            conversations = [privacy.anonymised(episode).messages for episode in all]
             with study.files.writing(folder) as path:
                 training = partial(
-                    train, model, [privacy.anonymised(episode).messages for episode in all], path,
+                    train, model, with_examples(conversations, examples, study.seed), path,
                     epochs=self.epochs, seed=study.seed, history=study.history,
                     start=study.files.path(start) if start else None,
                 )  # fmt: skip
                 study.run(training, f"Training on {len(all)} episodes")
         return folder
+
+    def _activates(self, study: Study) -> bool:
+        # Recorded steps cannot show that it beats the agent that made them.
+        return self.activate and study.resettable
 
     def _tests(self, study: Study, adapter: Adapter) -> Iterator[Draft]:
         """Release the topic, or failing that, use its adapter with retrieval still on."""
@@ -127,7 +136,6 @@ class WeightsLearner:
         verb = "Renew" if before == "adapter" else "Release"
         yield Draft(f"{verb} {topic}", [adapter], (), before, "adapter", topic, floor)
         now = study.live().adapters.get(topic)
-        # Recorded steps cannot show that it beats the agent that made them.
-        if self.activate and study.resettable and not (now and now.archived):
+        if self._activates(study) and not (now and now.archived):
             put, floor = [adapter.model_copy(update={"archived": ()})], self.floors.get(topic, 0)
             yield Draft(f"Activate {topic}", put, (), before, "activated", topic, floor)

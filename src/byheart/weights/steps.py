@@ -7,8 +7,8 @@ from byheart.models.local.chat import Sample, shared
 
 LEAST = 192
 """Short conversations share a step up to this many tokens: a step has its own fixed cost."""
-MOST = 1024
-"""A longer conversation is split over steps, so that memory is bounded."""
+MOST = 512
+"""A longer conversation is split over steps, which bounds memory and gives more updates."""
 FEWEST = 64
 """Steps in an epoch, below which no conversations share one."""
 

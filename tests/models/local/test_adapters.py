@@ -42,7 +42,9 @@ def test_switching_gives_pefts_logits_each_time(tmp_path, family):
     network, _ = load(name)
     adapters = Adapters(network, name)
     for folder in (one, None, two, one, None):
-        logits = network.extended(adapters.changes(folder), [(network.cache(), TOKENS[0].tolist())])
+        logits = network.extended(
+            adapters.changes(folder), [(network.cache(), TOKENS[0].tolist(), 1)]
+        )
         assert alike(logits, expected[folder][:, -1])
 
 

@@ -18,7 +18,7 @@ def batch_of(name):
 def asking(*prompts):
     logits = []
     for tokens in prompts:
-        logits.append((yield tokens))
+        logits += yield tokens, 1
     return logits
 
 
@@ -44,7 +44,7 @@ def counted(network, monkeypatch):
     passes, extended = [], network.extended
 
     def counting(changes, rows):
-        passes.append([len(added) for _, added in rows])
+        passes.append([len(row.added) for row in rows])
         return extended(changes, rows)
 
     monkeypatch.setattr(network, "extended", counting)

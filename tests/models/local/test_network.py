@@ -18,7 +18,7 @@ def answered_then_trained(name, lean, monkeypatch):
         network, chat = load(name)
         tokens, cache = chat.prompt(TALK[:1]), network.cache()
         for part in (tokens[:-3], tokens[-3:-1], tokens[-1:]):
-            logits = network.extended(network.changed({}), [(cache, part)])
+            logits = network.extended(network.changed({}), [(cache, part, 1)])
     monkeypatch.setattr("byheart.weights.lora._MOST_ACTIVATIONS", 0 if lean else 2**28)
     lora = Lora(network, seed=0)
     lora.loss(Tree(chat.samples(TALK))).backward()

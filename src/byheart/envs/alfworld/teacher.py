@@ -106,7 +106,9 @@ class Turn:
             calls = [go(left[0]) for kind in kinds if (left := self._unseen(kind))][:5]
             if self._seen and random.random() < RETURN:
                 chance, calls = 1, list(map(go, self._seen))
-        elif best.name == "take" and not (self._astray or self._pile) and random.random() < OVERLOOK:
+        elif (
+            best.name == "take" and not (self._astray or self._pile) and random.random() < OVERLOOK
+        ):
             chance, calls = 1, self._search(self._game.item)[:1]
         elif best.name == "take":
             chance, calls = SLIP, [call for call in self._legal if call.name == "take"]

@@ -1,6 +1,8 @@
 """A script that shows how a life begins. It reads the game's recipes, and what the agent sees."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from random import Random
 
 from byheart.envs.attempt import Attempt
 from byheart.envs.crafter.game import constants
@@ -10,26 +12,34 @@ from byheart.experience.messages import Call
 
 CALLS = 40
 """Training takes time for each, and a small model learns little of what comes later."""
-GOALS = (
-    "make_wood_pickaxe", "make_wood_sword", "collect_drink", "eat_cow", "collect_stone",
-    "place_stone", "place_furnace", "collect_coal",
-)  # fmt: skip
+LOW = 7
+"""A vital that has fallen so far is seen to."""
+SLIP = 0.08
+"""The chance of a wrong turn, so that a student sees how to go on after its own."""
 
 
 def demonstrate(attempt: Attempt) -> None:
-    while not attempt.over and attempt.calls < CALLS:
-        state = attempt.state
-        left = [goal for goal in GOALS if f"earned {goal}" not in state]
-        if not left:
-            return
-        calls = [_toward(goal, state) for goal in left]
+    random = Random(attempt.task.id)
+    while not attempt.over and attempt.calls < CALLS and (calls := list(_wishes(attempt.state))):
+        best = next((call for call in calls if call.name != "explore"), calls[0])
+        walks = [call for call in attempt.legal() if call.name in ("go_to", "do")]
+        call = random.choice(walks) if random.random() < SLIP else best
         with suppress(ToolError):
-            attempt.call(next((call for call in calls if call.name != "explore"), calls[0]))
+            attempt.call(call, exemplary=call == best)
 
 
-def _toward(goal: str, state: State) -> Call:
-    verb, _, thing = goal.partition("_")
-    return _use(thing, state) if verb == "eat" else _get(thing, state, placed=verb == "place")
+def _wishes(state: State) -> Iterator[Call]:
+    """The next call toward each thing that is wanted, by what the latest result shows."""
+    if state.get("has energy", 0) <= LOW:
+        yield Call("sleep")
+    for vital, source in (("drink", "water"), ("food", "cow")):
+        if state.get(f"has {vital}", 0) <= LOW + (f"facing {source}" in state):
+            yield _use(source, state)
+    for thing in ("wood_pickaxe", "wood_sword", "stone_pickaxe", "stone_sword", "coal"):
+        if f"has {thing}" not in state:
+            yield _get(thing, state)
+    if "known furnace" not in state:
+        yield _get("furnace", state, placed=True)
 
 
 def _get(thing: str, state: State, placed: bool = False) -> Call:

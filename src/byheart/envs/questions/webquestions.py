@@ -54,8 +54,7 @@ class WebQuestions(Questions[Record]):
         for split, names in {"train": ("trainmodel", "val", "devtest"), "test": ("test",)}.items()
     }
     shape = TypeAdapter(list[Record])
-    episodes = 2_500
-    epochs = 2
+    episodes = 3_100
 
     def start(self, task: Task) -> Quiz:
         return Quiz(task.data)

@@ -30,13 +30,15 @@ SHAPES: dict[File, TypeAdapter[Any]] = {
     LABELS: TypeAdapter(dict[str, Labels]),
 }
 
+SPLITS = ("train", "test", "test_by_goal")
+"""The last has the same goals as `test`, in the order of upstream: all shuffled together."""
 TEST, PROBES = 0.25, 0.2
 """The shares of all products that are kept for the test split, and for probes."""
 
 
 class WebShop:
     name = "webshop"
-    episodes = 800
+    episodes = 600
     epochs = 1
     independent = True
     corrects = True
@@ -47,11 +49,13 @@ class WebShop:
         self.folder = Path(data or cache_folder() / "data").expanduser() / self.name
 
     def tasks(self, split: str, seed: int) -> Iterator[Task]:
-        """In rounds: one goal of each product that has any left."""
-        if split not in ("train", "test"):
-            raise BadInput(f"{self.name} has no split {split!r}. Use: train, test.")
+        """In rounds, with one goal of each product that has any left; or `test_by_goal`."""
+        if split not in SPLITS:
+            raise BadInput(f"{self.name} has no split {split!r}. Use: {', '.join(SPLITS)}.")
         random = Random(seed)
-        piles = [goals_of(p) for p in self._products if _is_test(p) == (split == "test")]
+        piles = [goals_of(p) for p in self._products if _is_test(p) == (split != "train")]
+        if split == "test_by_goal":
+            piles = [list(chain.from_iterable(piles))]
         random.shuffle(piles)
         for pile in piles:
             random.shuffle(pile)

@@ -54,7 +54,7 @@ class Teacher:
                 toolbox.run(step.call)
         while not attempt.over:
             call = self._next(attempt.task.max_calls - attempt.calls)
-            attempt.call(call)
+            attempt.call(call, exemplary=call != click(PREV) or not self._misleads())
             toolbox.run(call)
 
     def _next(self, calls_left: int) -> Call:
@@ -67,10 +67,29 @@ class Teacher:
         if shop.item is None:
             return click(self._on_results(shop.hits.index(target) + 1, calls_left))
         as_good = fits(goal, shop.item) and self._worth(shop.item) >= self._best
-        if shop.text is not None or not (as_good or shop.item is target):
+        wanted = offered(goal, shop.item)
+        left = [name for name, value in goal.options.items() if shop.chosen.get(name) != value]
+        if shop.text is not None:
             return click(PREV)
-        wanted = offered(goal, shop.item).items()
-        return click(next((value for n, value in wanted if shop.chosen.get(n) != value), BUY))
+        if as_good or shop.item is target:
+            return click(next((wanted[name] for name in left if name in wanted), BUY))
+        # A student finds that a value is lacking only when it comes to choose that one.
+        unseen = self._named_alike() and not fits(goal, shop.item) and left and left[0] in wanted
+        return click(wanted[left[0]] if unseen else PREV)
+
+    def _named_alike(self) -> bool:
+        item = self._shop.item
+        return item is not None and item.options.keys() == self._goal.options.keys()
+
+    def _misleads(self) -> bool:
+        """Whether leaving this page would teach a student to leave pages that look right.
+
+        For want of a value it should leave, but as its second choice. Later hits mostly lack one.
+        """
+        goal, shop = self._goal, self._shop
+        if shop.item is None or shop.chosen or len(shop.opened) < 2 or not self._named_alike():
+            return False
+        return not fits(goal, shop.item)
 
     def _on_results(self, target: int, calls_left: int) -> str:
         shop = self._shop

@@ -11,6 +11,7 @@ from torch import Tensor
 from byheart.models.local.chat import Tokens
 from byheart.models.local.network import Network
 from byheart.models.local.prefixes import Prefix, Prefixes
+from byheart.models.local.tree import Row
 
 R = TypeVar("R")
 
@@ -19,8 +20,8 @@ _CHUNK = 192
 _ROWS = 32
 """Replies in one pass. Others wait their turn, so that memory is bounded."""
 
-Writing = Generator[Tokens, Tensor, R]
-"""Yields ever longer lists of tokens, and is sent the logits that follow each."""
+Writing = Generator[tuple[Tokens, int], Tensor, R]
+"""Yields tokens and a count, and is sent the logits that follow each of the last so many."""
 
 
 @dataclass(eq=False)
@@ -28,6 +29,7 @@ class _Job(Generic[R]):
     writing: Writing[R]
     changes: Any
     wanted: Tokens
+    count: int
     thread: int = field(default_factory=threading.get_ident)
     prefix: Prefix | None = None
     result: list[R | Exception] = field(default_factory=list)
@@ -44,7 +46,7 @@ class Batch:
 
     def run(self, writing: Writing[R], changes: Any) -> R:
         try:
-            job = _Job(writing, changes, next(writing))
+            job = _Job(writing, changes, *next(writing))
         except StopIteration as end:
             only: R = end.value
             return only
@@ -72,21 +74,32 @@ class Batch:
         with self._changed:
             waiting = [job for job in self._jobs if not job.result]
         jobs = [job for job in waiting if job.changes is waiting[0].changes][:_ROWS]
-        prefixes = [j.prefix or self._prefixes.take(j.wanted, j.changes, j.thread) for j in jobs]
-        rows = []
+        prefixes, rows = list(map(self._prefix, jobs)), []
         for job, prefix in zip(jobs, prefixes, strict=True):
-            job.prefix = None  # a pass that is stopped half-way leaves a cache of no use
-            rows.append((prefix.cache, job.wanted[len(prefix.tokens) :][:_CHUNK]))
+            added = job.wanted[len(prefix.tokens) :]
+            last = len(added) < _CHUNK + job.count
+            rows.append(Row(prefix.cache, *((added, job.count) if last else (added[:_CHUNK], 1))))
         logits = self._network.extended(jobs[0].changes, rows).float().cpu()
-        for job, prefix, (_, added), row in zip(jobs, prefixes, rows, logits, strict=True):
+        parts = logits.split([row.wanted for row in rows])
+        for job, prefix, row, part in zip(jobs, prefixes, rows, parts, strict=True):
             job.prefix = prefix
-            prefix.tokens += added
+            prefix.tokens += row.added
             if len(prefix.tokens) == len(job.wanted):
-                self._send(job, prefix, row)
+                self._send(job, prefix, part)
+
+    def _prefix(self, job: _Job[Any]) -> Prefix:
+        """The job is without it meanwhile: a pass that is stopped leaves a cache of no use."""
+        prefix, job.prefix = job.prefix, None
+        known = job.wanted[: -job.count]
+        if prefix and prefix.tokens == known[: len(prefix.tokens)]:
+            return prefix
+        if prefix:
+            self._prefixes.keep(prefix)
+        return self._prefixes.take(known, job.changes, job.thread)
 
     def _send(self, job: _Job[Any], prefix: Prefix, logits: Tensor) -> None:
         try:
-            job.wanted = job.writing.send(logits)
+            job.wanted, job.count = job.writing.send(logits)
         except Exception as end:
             self._prefixes.keep(prefix)
             with self._changed:

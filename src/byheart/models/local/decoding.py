@@ -1,11 +1,9 @@
 """Decoding, held to what the prompt allows. Tokens that are forced cost no pass."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from llguidance import LLMatcher, LLParserLimits
-from numpy.typing import NDArray
 
 from byheart.errors import ModelError
 from byheart.experience.episode import Usage
@@ -15,12 +13,11 @@ from byheart.models.local.adapters import Adapters
 from byheart.models.local.asking import TEMPERATURE, grammar_for, messages_for, most_tokens
 from byheart.models.local.batch import Batch, Writing
 from byheart.models.local.chat import Tokens
+from byheart.models.local.choosing import Pick, likeliest, walked
 from byheart.models.local.network import load
 
 _LOOP_TOKENS = 96
 """A reply whose last so many tokens are one stretch, three times or more, will not end."""
-
-Pick = Callable[[NDArray[np.float32]], int]
 
 
 class Decoder:
@@ -39,18 +36,12 @@ class Decoder:
         return held_to(prompt, replace(reply, usage=Usage(1, len(tokens), length)))
 
     def _choose(self, prompt: Prompt, before: Tokens, pick: Pick) -> Writing[tuple[Reply, int]]:
-        """Walk the calls' tokens, as training spells them, with a pass only where they part."""
-        left = {(*self._chat.encode(str(call)), self._chat.end): call for call in prompt.legal}
-        at = 0
-        while len(left) > 1:
-            options = sorted({tokens[at] for tokens in left})
-            if len(options) > 1:
-                logits = yield [*before, *next(iter(left))[:at]]
-                best = options[pick(logits[options].numpy())]
-                left = {tokens: call for tokens, call in left.items() if tokens[at] == best}
-            at += 1
-        tokens, call = left.popitem()
-        return Reply(calls=(call,)), len(tokens)
+        calls = {(*self._chat.encode(str(call)), self._chat.end): call for call in prompt.legal}
+        spelled = list(map(list, calls))
+        # A model that was not taught this spelling would only find the shortest call likeliest.
+        taught = prompt.adapter and prompt.seed is None
+        tokens = yield from likeliest(before, spelled) if taught else walked(before, spelled, pick)
+        return Reply(calls=(calls[tuple(tokens)],)), len(tokens)
 
     def _write(self, prompt: Prompt, before: Tokens, pick: Pick) -> Writing[tuple[Reply, int]]:
         limit = most_tokens(prompt, self._chat.context - len(before))
@@ -64,7 +55,7 @@ class Decoder:
         while not matcher.is_stopped() and len(written) < limit and not _loops(written):
             tokens = matcher.compute_ff_tokens()[: limit - len(written)]
             if not tokens:
-                logits = yield before + written
+                (logits,) = yield before + written, 1
                 allowed = np.frombuffer(matcher.compute_logit_bias(), np.uint8)[: len(logits)]
                 tokens = [pick(np.where(allowed, logits.numpy(), -np.inf))]
             matcher.consume_tokens(tokens)

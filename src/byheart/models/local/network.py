@@ -12,11 +12,11 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from byheart.errors import ModelError
-from byheart.models.local.chat import Chat, Tokens
+from byheart.models.local.chat import Chat
 from byheart.models.local.kernels import Factors, has_bf16
 from byheart.models.local.plain import Plain
 from byheart.models.local.stack import Stack, fits
-from byheart.models.local.tree import Tree
+from byheart.models.local.tree import Row, Tree
 
 
 class Network(Protocol):
@@ -38,8 +38,8 @@ class Network(Protocol):
     def rewinds(self) -> bool:
         """Whether a cache can be cut. A sliding window or a recurrent state cannot."""
 
-    def extended(self, changes: Any, rows: Sequence[tuple[Any, Tokens]]) -> Tensor:
-        """Add tokens to each cache, and return the logits that follow each."""
+    def extended(self, changes: Any, rows: Sequence[Row]) -> Tensor:
+        """Add tokens to each cache, and return the wanted logits, row after row."""
 
     def at_targets(self, changes: Any, tree: Tree, lean: bool) -> Tensor:
         """The logits of a tree's targets. If `lean`, activations are computed again, not kept."""

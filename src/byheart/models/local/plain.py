@@ -11,7 +11,7 @@ from transformers import DynamicCache, DynamicLayer
 
 from byheart.models.local.chat import Tokens
 from byheart.models.local.kernels import Factors
-from byheart.models.local.tree import Tree
+from byheart.models.local.tree import Row, Tree
 
 Changes = Mapping[str, Factors]
 
@@ -38,11 +38,11 @@ class Plain:
     def rewinds(self) -> bool:
         return all(type(layer) is DynamicLayer for layer in self.cache().layers)
 
-    def extended(self, changes: Changes, rows: Sequence[tuple[Any, Tokens]]) -> Tensor:
+    def extended(self, changes: Changes, rows: Sequence[Row]) -> Tensor:
         self._use(changes)
         self._network.eval()
         return torch.cat(
-            [self._logits(added, 1, cache=cache, use_cache=True) for cache, added in rows]
+            [self._logits(added, n, cache=cache, use_cache=True) for cache, added, n in rows]
         )
 
     def at_targets(self, changes: Changes, tree: Tree, lean: bool) -> Tensor:

@@ -28,10 +28,10 @@ class Prefixes:
         self._kept: list[Prefix] = []
 
     def take(self, tokens: Tokens, changes: Any, thread: int) -> Prefix:
-        """As much of `tokens` as is at hand, but never all, to extend and then `keep`."""
+        """As much of `tokens` as is at hand, to extend and then `keep`."""
         best, most = None, (0, False)
         for old in self._kept:
-            length = shared(old.tokens, tokens[:-1]) if old.changes is changes else 0
+            length = shared(old.tokens, tokens) if old.changes is changes else 0
             fit = length, old.thread == thread
             if length and fit > most and (self._rewinds or length == len(old.tokens)):
                 best, most = old, fit

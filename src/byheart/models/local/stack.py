@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch.utils.checkpoint import checkpoint
 
 from byheart.models.local.chat import Tokens
 from byheart.models.local.kernels import Factors, Frozen, attention
-from byheart.models.local.tree import BLOCK, Tree
+from byheart.models.local.tree import BLOCK, Row, Tree
 
 _FUSED = (
     ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
@@ -77,20 +76,22 @@ class Stack:
     def rewinds(self) -> bool:
         return True
 
-    def extended(self, changes: Changes, rows: Sequence[tuple[Cache, Tokens]]) -> Tensor:
+    def extended(self, changes: Changes, rows: Sequence[Row]) -> Tensor:
         tokens, positions, masks, seen, new = [], list[int](), [], [], []
-        for cache, added in rows:
+        lasts: list[int] = []
+        for cache, added, wanted in rows:
             start, end = cache.length, cache.length + len(added)
             if end > cache.room.shape[-2]:
                 room = self.like.new_empty(*cache.room.shape[:3], end + _SPARE, self._width)
                 room[..., :start, :], cache.room = cache.room[..., :start, :], room
             tokens += added
+            lasts += range(len(tokens) - wanted, len(tokens))
             positions += range(start, end)
             sees = torch.ones(len(added), end, dtype=torch.bool).tril(start)
             masks.append(self._mask(sees) if len(added) > 1 else None)
             seen.append([cache.room[:, side, :, :end].unbind() for side in (0, 1)])
             new.append(cache.room[..., start:end, :].unbind())
-        lengths = [len(added) for _, added in rows]
+        lengths = [len(added) for _, added, _ in rows]
 
         def attend(layer: int, queries: Tensor, pairs: Tensor) -> Tensor:
             for places, part in zip(new, pairs.split(lengths, 2), strict=True):
@@ -99,9 +100,8 @@ class Stack:
             read = zip(parts, seen, masks, strict=True)
             return torch.cat([attention(q, k[layer], v[layer], m) for q, (k, v), m in read], 1)
 
-        lasts = [end - 1 for end in accumulate(lengths)]
         logits = self._logits(changes, tokens, positions, attend, lasts)
-        for cache, added in rows:
+        for cache, added, _ in rows:
             cache.length += len(added)
         return logits
 

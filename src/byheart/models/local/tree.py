@@ -1,6 +1,7 @@
-"""Samples as one tree of tokens, so that what they begin with alike is computed once."""
+"""What a pass is given: rows that each go on from a cache, or samples as one tree of tokens."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,8 +12,18 @@ BLOCK = 96
 """Tokens that attend together. Each block reads only the keys that one of its tokens may see."""
 
 
+class Row(NamedTuple):
+    cache: Any
+    added: Tokens
+    wanted: int = 1
+    """How many of the last tokens need the logits that follow them."""
+
+
 class Tree:
-    """Nodes are numbered depth first, so a node's descendants are those up to its `end`."""
+    """What samples begin with alike is computed once.
+
+    Nodes are numbered depth first, so a node's descendants are those up to its `end`.
+    """
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.samples = sorted(samples, key=lambda sample: sample.tokens)
