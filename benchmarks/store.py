@@ -99,7 +99,7 @@ def measure(home: str, size: int, skipped: list[str]) -> None:
     for name in ("status", "log"):
         show(f"byheart {name}", command(name), 3)
     show("export", command("export"))
-    show("forget", forget)
+    show("forget", forget, 3)
 
     query = "SELECT id FROM episodes WHERE topic = 'refund' AND retrievable"
     archived = tuple(row.id for row in store.db.rows(query))

@@ -58,5 +58,11 @@ def test_only_a_deterministic_task_is_kept_out_of_loops(memory, deterministic):
 
 def test_a_repeat_that_takes_time_is_no_loop():
     steps = [Step(A, "no", 0)] * 2
-    assert untried(DOORS, steps, [{"time": 1}, {"time": 2}]) == DOORS
-    assert untried(DOORS, steps, [{"time": 1}, {"time": 1}]) == [B, C]
+    assert untried(DOORS, steps, [{"time": 0}, {"time": 1}, {"time": 2}]) == DOORS
+    assert untried(DOORS, steps, [{"time": 0}, {"time": 1}, {"time": 1}]) == [B, C]
+
+
+def test_a_call_that_takes_no_time_and_changes_nothing_is_left_out_at_once():
+    steps = [Step(A, "no", 0), Step(B, "no", 0)]
+    assert untried(DOORS, steps, [{"time": 0}] * 3) == [C]
+    assert untried(DOORS, steps, [{"lit": 1}] * 3) == DOORS

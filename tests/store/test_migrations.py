@@ -12,6 +12,7 @@ from byheart.experience.episode import Episode
 from byheart.store import blocks, database, migrations
 from byheart.store.database import FORMAT
 from byheart.store.store import Store
+from byheart.store.tally import Tally
 from tests.agent.desk import chat
 from tests.store.formats import sample
 
@@ -84,6 +85,7 @@ def test_an_upgrade_that_fails_leaves_the_old_format(home, monkeypatch):
         first.setattr(database, "FORMAT", 1)
         first.setattr(blocks.Blocks, "catch_up", lambda self: None)
         first.setattr(blocks.Blocks, "follow", lambda self, rows: None)
+        first.setattr(Tally, "change", lambda self, sign, rows: None)
         old = Store(home)
         old.episodes.put([Episode(chat("Refund"))], {"reply": "e"})
     with monkeypatch.context() as failing, pytest.raises(ZeroDivisionError):

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -136,3 +137,24 @@ def test_equal_episodes_are_matched_by_number(memory, load, monkeypatch):
     assert add("ab" * 2 + "c" * 12) == (16, 0)
     assert add("c" * 15 + "aab" + "d") == (4, 15)
     assert add("ab" * 3 + "c" * 15) == (2, 19)
+
+
+def test_the_tally_is_what_counting_gives_after_any_writes(memory):
+    random, ids, db = Random(0), [], memory.store.db
+    for number in range(150):
+        scope, outcome = random.choice(["a", "b", None]), random.choice([True, False, None])
+        if number % 50 == 49:
+            memory.forget("a")
+            ids = [row.id for row in db.rows("SELECT id FROM episodes")]
+        elif number % 3 == 2:
+            memory.feedback(random.choice(ids), random.random() < 0.5)
+        elif number % 3:
+            memory.store.episodes.add_new(
+                [Episode(chat(f"Log {number % 20}"), success=outcome)] * 2
+            )
+        else:
+            ids.append(memory.record(chat(f"Order {number}"), outcome, scope=scope))
+        rows, status = db.rows("SELECT retrievable, probe FROM episodes"), memory.status()
+        counted = [len(rows), *map(sum, zip(*rows, strict=True))]
+        assert [status[name] for name in ("episodes", "retrievable", "probes")] == counted
+    assert all(counted)

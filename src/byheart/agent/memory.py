@@ -143,7 +143,7 @@ class Memory:
         live = self.live
         return {
             "version": live.id,
-            **self.store.episodes.counts(self.store.files.archived(live)),
+            **self.store.episodes.tally.counts(self.store.files.archived(live)),
             "lessons": len(live.lessons),
             "skills": len(live.skills),
             "adapters": len(live.adapters),

@@ -71,7 +71,7 @@ class Tables:
         if not self._trained and (table != "routes" or {"adapter", "activated"} & set(only)):
             raise BadInput(f"No adapter has been trained on {self._env.name}. Learn weights first.")
         scored = {name: self._scored(name) for name in dict.fromkeys(names)}
-        kept = self._store.episodes.counts(frozenset())["retrievable"]
+        kept = self._store.episodes.tally.counts(frozenset())["retrievable"]
         first = scored[names[0]].results
         return [_row(name, one, first, kept) for name, one in scored.items()]
 

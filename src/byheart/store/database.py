@@ -12,7 +12,7 @@ from byheart.store.driver import Driver, Row
 
 T = TypeVar("T")
 
-FORMAT = 2
+FORMAT = 3
 """The number of steps in `migrations.py`, which is slow to import and seldom needed."""
 IDLE = 8
 """How many connections stay open between queries."""
@@ -86,6 +86,13 @@ class Database:
             finally:
                 self._thread.connection = None
             self._give_back(connection)
+
+    @contextmanager
+    def caching(self, size: int) -> Iterator[None]:
+        """Let the transaction that this thread is in keep about `size` bytes of pages."""
+        self._use(self._driver.cache, size)
+        yield
+        self._use(self._driver.cache, 0)
 
     @contextmanager
     def alone(self, waiting: Callable[[], None]) -> Iterator[None]:

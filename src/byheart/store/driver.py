@@ -33,6 +33,9 @@ class Driver(Protocol):
     def begin(self, connection: Any) -> None:
         """Start a transaction, once no other program is writing."""
 
+    def cache(self, connection: Any, size: int) -> None:
+        """Keep about `size` bytes of pages in memory, within the driver's own bounds."""
+
     def is_lost(self, connection: Any) -> bool:
         """Whether the connection can no longer be used."""
 

@@ -13,11 +13,17 @@ from byheart.store.arrivals import Arrivals
 from byheart.store.blocks import Blocks
 from byheart.store.database import Database
 from byheart.store.rows import Entry, entries_of, episode_of
+from byheart.store.tally import Tally
 from byheart.store.tasks import Tasks
 
 BATCH = 500
 LOAD = 4 << 20
 """Bytes of new episodes that are written as one transaction."""
+LARGE, MOST_LOADS = 60_000, 12
+"""For each `LARGE` episodes stored, one more load goes into a transaction. Keys are hashes, so in a
+large index a small load would rewrite a whole page for each row."""
+INDEXED = 200
+"""About the bytes of those indexes for each episode."""
 _SELECT = (
     "SELECT seq, id, topic, scope, source, version, probe, e.body, t.body AS tools "
     "FROM episodes e JOIN toolsets t ON t.digest = e.toolset"
@@ -35,14 +41,14 @@ class Episodes:
         self._db = database
         self._tasks = tasks
         self._blocks = blocks
+        self.tally = Tally(database)
         self._read: dict[int, Episode] = {}
 
     def put(self, episodes: Sequence[Episode], aliases: Mapping[str, str] | None = None) -> None:
         """Store episodes, each in place of any with its id, and other names for those ids."""
         entries = {entry.row["id"]: entry for entry in entries_of(episodes)}
         with self._db.writing():
-            query = "DELETE FROM episodes WHERE id IN :ids RETURNING id, probe, score, body"
-            for old in self._db.rows(query, ids=list(entries)):
+            for old in self.delete("id", list(entries), "score", "body"):
                 # A conversation that goes on keeps its side, unless it had been only talk:
                 # else all that open with "Hello" would be one task.
                 if old.score is not None or b'"tool_calls":' in old.body:
@@ -59,8 +65,9 @@ class Episodes:
         """
         added = already = 0
         arrivals = Arrivals(self._db)
-        for batch in _loads(entries_of(episodes)):
-            with self._db.writing():
+        entries = entries_of(episodes)
+        while batch := _load(entries, stored := self.tally.episodes):
+            with self._db.writing(), self._db.caching(stored * INDEXED):
                 last = self._db.value("SELECT max(seq) FROM episodes") or 0
                 self._insert(new := arrivals.new(batch))
                 rows = self._db.rows("SELECT seq FROM episodes WHERE seq > :last", last=last)
@@ -161,19 +168,14 @@ class Episodes:
                 self._db.rows(query, topic=topic, id=id)
         self._read = {seq: e for seq, e in self._read.items() if e.id not in topics}
 
-    def counts(self, archived: frozenset[str]) -> dict[str, int]:
-        """From indexes alone, and in one query, so that they agree with each other."""
-        count, unrecalled = "SELECT count(*) FROM episodes", "WHERE NOT retrievable"
-        episodes, others, probes, stored, both = self._db.rows(
-            f"SELECT ({count}) AS a, ({count} {unrecalled}) AS b, "
-            f"({count} {unrecalled} AND probe) AS c, ({count} WHERE id IN :ids) AS d, "
-            f"({count} {unrecalled} AND id IN :ids) AS e",
-            ids=sorted(archived),
-        )[0]
-        retrievable = episodes - others - (stored - both)
-        return {
-            "episodes": episodes, "retrievable": retrievable, "archived": stored, "probes": probes
-        }  # fmt: skip
+    def delete(self, column: str, values: list[Any], *returned: str) -> Sequence[Any]:
+        """Those that have one of `values` in `column`. Their rows have `id`, `probe` and more."""
+        columns = ", ".join(["id", "retrievable", "probe", *returned])
+        with self._db.writing():
+            query = f"DELETE FROM episodes WHERE {column} IN :all RETURNING {columns}"
+            rows = self._db.rows(query, all=values)
+            self.tally.change(-1, [(row.retrievable, row.probe) for row in rows])
+        return rows
 
     def _insert(self, entries: Sequence[Entry]) -> None:
         by_dataset = defaultdict(list)
@@ -187,19 +189,17 @@ class Episodes:
         toolsets = {row["toolset"]: tools for row, tools, _ in entries}
         self._db.insert("toolsets", *({"digest": d, "body": body} for d, body in toolsets.items()))
         self._db.insert("episodes", *(row for row, _, _ in entries), fresh=True)
+        self.tally.change(1, [(row["retrievable"], row["probe"]) for row, _, _ in entries])
         self._blocks.follow(row for row, _, _ in entries)
 
 
-def _loads(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    load, size = [], 0
+def _load(entries: Iterator[Entry], stored: int) -> list[Entry]:
+    load, room = [], LOAD * min(1 + stored // LARGE, MOST_LOADS)
     for entry in entries:
         load.append(entry)
-        size += len(entry.row["body"]) + 1_000
-        if size > LOAD:
-            yield load
-            load, size = [], 0
-    if load:
-        yield load
+        if (room := room - len(entry.row["body"]) - 1_000) < 0:
+            break
+    return load
 
 
 def _batches(seqs: list[int]) -> Iterator[list[int]]:

@@ -74,7 +74,17 @@ def _second(dialect: str) -> Iterator[str]:
     yield from _created(schema, dialect)
 
 
-MIGRATIONS: list[Callable[[str], Iterator[str]]] = [_first, _second]
+def _third(dialect: str) -> Iterator[str]:
+    """A tally of the episodes; and one index less, whose work another does."""
+    yield "DROP INDEX episodes_task"
+    yield "CREATE TABLE tally (episodes BIGINT, retrievable BIGINT, probes BIGINT)"
+    yield (
+        "INSERT INTO tally SELECT count(*), count(*) FILTER (WHERE retrievable), "
+        "count(*) FILTER (WHERE probe) FROM episodes"
+    )
+
+
+MIGRATIONS: list[Callable[[str], Iterator[str]]] = [_first, _second, _third]
 """A store's format is the number of these that it has been through."""
 
 

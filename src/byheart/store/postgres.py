@@ -86,6 +86,9 @@ class Postgres:
             f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_key('writer')})"
         )
 
+    def cache(self, connection: Connection, size: int) -> None:
+        pass
+
     def is_lost(self, connection: Connection) -> bool:
         return connection.closed
 

@@ -16,6 +16,8 @@ from byheart.store.driver import Row, row_type
 
 ROWS = (256, 64, 16, 4, 1)
 """Of one INSERT. Each size is a statement, which the driver keeps along with its last values."""
+CACHE, MOST_CACHE = 16_000, 256_000
+"""In KB."""
 NAP = 0.05
 """Seconds of one wait inside SQLite. Longer ones ignore Ctrl-C, and seldom look for their turn."""
 
@@ -31,7 +33,7 @@ class SQLite:
         connection = _connection(self.name)
         try:
             _executed(connection, "PRAGMA synchronous = NORMAL")
-            _executed(connection, "PRAGMA cache_size = -16000")
+            self.cache(connection, 0)
             # Else the log keeps the size of the largest write for good.
             _executed(connection, f"PRAGMA journal_size_limit = {64 << 20}")
         except BaseException:
@@ -61,6 +63,9 @@ class SQLite:
 
     def begin(self, connection: sqlite3.Connection) -> None:
         _executed(connection, "BEGIN IMMEDIATE")
+
+    def cache(self, connection: sqlite3.Connection, size: int) -> None:
+        _executed(connection, f"PRAGMA cache_size = -{min(max(size >> 10, CACHE), MOST_CACHE)}")
 
     def is_lost(self, connection: sqlite3.Connection) -> bool:
         return False
