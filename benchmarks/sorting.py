@@ -66,16 +66,18 @@ class Sorting:
 def stand_in(slips=0.0):
     """A model that knows only what it was trained on, and `slips` on that share of tasks.
 
-    Training forgets every topic that it is not shown. `trained` lists what each run was given.
+    Training forgets every topic that it is not shown. `trained` has each run's start, and exchanges.
     """
     trained = []
 
     def train(name, conversations, folder, start=None, **options):
-        shown = {_key(messages[0]): text_of(messages[-1]) for messages in conversations}
+        turns = (turn for talk in conversations for turn in zip(talk[::2], talk[1::2], strict=True))
+        exchanges = list({text_of(turn[0]): turn for turn in turns}.values())
+        shown = {_key(asked): text_of(said) for asked, said in exchanges}
         topics = {key.split()[0] for key in shown}
         kept = {key: bin for key, bin in _table(start).items() if key.split()[0] in topics}
         (folder / "table.json").write_text(json.dumps(kept | shown))
-        trained.append((start, conversations))
+        trained.append((start, exchanges))
 
     def complete(self, prompt):
         asked = prompt.messages[-1]

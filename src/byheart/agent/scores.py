@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import astuple, dataclass, replace
 from hashlib import sha256
+from importlib import metadata
 
 from byheart.agent.evaluate import played
 from byheart.agent.routes import Player
@@ -36,7 +37,14 @@ class Scores:
         self.player, self.version, self.tasks = player, version, tasks
         self._env, self._where, self._afresh = env, (workers, cluster), afresh
         model = player.model and player.model.name
-        self._setting = (env.name, split, model, player.instructions, player.tactics)
+        self._setting = (
+            metadata.version("byheart"),
+            env.name,
+            split,
+            model,
+            player.instructions,
+            player.tactics,
+        )
         stored = player.store.db.rows("SELECT count(*), max(seq) FROM episodes")[0]
         self._recalled = _digest(tuple(stored), player.hint_budget, version.lessons)
         self._learned = _digest(version.items)

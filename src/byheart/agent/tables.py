@@ -3,20 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
-import numpy as np
-
-from byheart.agent.intervals import wilson
+from byheart.agent.intervals import Interval, intervals_of, metrics_of, paired_intervals
 from byheart.agent.pilots import pilot_of
 from byheart.agent.recall import adapter_for
 from byheart.agent.scores import COSTS, GIVEN_UP, Arm, Result, Scores
-from byheart.envs.base import Environment
+from byheart.envs.base import Environment, Outcome
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
 from byheart.gate.versions import Adapter, Version
 from byheart.weights.admission import admitted
 
-RESAMPLES = 2_000
 TABLES = {
     "routes": ("retrieval", "live", "adapter", "activated", "skills", "base"),
     "release": ("keep-all", "at-once", "at-random", "verified"),
@@ -73,7 +71,7 @@ class Tables:
         scored = {name: self._scored(name) for name in dict.fromkeys(names)}
         kept = self._store.episodes.tally.counts(frozenset())["retrievable"]
         first = scored[names[0]].results
-        return [_row(name, one, first, kept) for name, one in scored.items()]
+        return [_row(self._env, name, one, first, kept) for name, one in scored.items()]
 
     def _scored(self, name: str) -> _Scored:
         of, archived = self._scores.of, len(self._version.archived)
@@ -156,24 +154,21 @@ class Tables:
         return sum(bool(e.success) and e.topic in wanted for e in self._episodes)
 
 
-def _row(name: str, scored: _Scored, first: list[Result], kept: int) -> Row:
-    def column(results: list[Result], key: str) -> np.ndarray:
-        return np.array([result.get(key, 0) for result in results], float)
-
-    keys = dict.fromkeys(key for result in scored.results for key in result)
-    own = {key: column(scored.results, key) for key in keys if key != GIVEN_UP}
-    costs = {key: float(own.pop(key).mean()) for key in COSTS}
-    metrics = {key: _estimate(values, rate=True) for key, values in own.items()}
-    paired = {} if scored.results is first else own
-    differences = {key: _estimate(values - column(first, key)) for key, values in paired.items()}
+def _row(env: Environment, name: str, scored: _Scored, first: list[Result], kept: int) -> Row:
+    outcomes, before = (list(map(_outcome, results)) for results in (scored.results, first))
+    means, others = metrics_of(env, outcomes), metrics_of(env, before)
+    metrics, differences = _estimates(means, intervals_of(env, outcomes)), {}
+    if scored.results is not first:
+        gains = {key: mean - others.get(key, 0) for key, mean in means.items()}
+        differences = _estimates(gains, paired_intervals(env, outcomes, before))
+    costs = {key: fmean(result[key] for result in scored.results) for key in COSTS}
     return Row(name, metrics, differences, costs, round(kept - scored.archived), scored.note)
 
 
-def _estimate(values: np.ndarray, rate: bool = False) -> Estimate:
-    """Wilson's interval for a rate, else a percentile bootstrap over the tasks."""
-    mean, count = float(values.mean()), len(values)
-    if rate and np.isin(values, (0, 1)).all():
-        return Estimate(mean, *wilson(mean, count))
-    random = np.random.default_rng(0)
-    means = [values[random.integers(count, size=count)].mean() for _ in range(RESAMPLES)]
-    return Estimate(mean, *map(float, np.quantile(means, (0.025, 0.975))))
+def _outcome(result: Result) -> Outcome:
+    metrics = {key: value for key, value in result.items() if key not in (*COSTS, GIVEN_UP)}
+    return Outcome(min(result["score"], 1), metrics=metrics)
+
+
+def _estimates(means: dict[str, float], ends: dict[str, Interval]) -> dict[str, Estimate]:
+    return {key: Estimate(mean, *ends.get(key, (mean, mean))) for key, mean in means.items()}

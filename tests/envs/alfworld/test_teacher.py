@@ -61,7 +61,12 @@ def test_it_searches_likely_kinds_first_and_counts_down(data, type_, rest):
     ("type_", "student", "rest"),
     [
         (PLACE, "go countertop2, take pen2", "put, go countertop1, take mug2, go shelf2, put"),
-        (PLACE, "go countertop1, go desk", "!go countertop1, take mug2, go shelf2, put"),
+        (PLACE, "go countertop1, go desk", f"go countertop2, {SECOND}, go shelf2, put"),
+        (
+            PLACE,
+            "go countertop1, go desk, go shelf1, go shelf2, go sinkbasin, go desk",
+            "go countertop2, !go countertop1, take mug2, go shelf2, put",
+        ),
         (
             PLACE,
             "go countertop2, take pen2, go sinkbasin",

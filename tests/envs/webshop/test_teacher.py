@@ -61,3 +61,20 @@ def test_it_does_as_well_from_wherever_a_student_stopped(real):
                 attempt.call(random.choice(calls or [Call("search", {"query": query}), click("1")]))
         real.teacher(attempt)
         assert attempt.outcome.done and attempt.outcome.score >= fresh.outcome.score
+
+
+def test_it_leaves_for_a_lacking_value_only_when_it_comes_to_that_value(real):
+    left = 0
+    for task in islice(real.tasks("train", 0), 300, 500):
+        real.teacher(attempt := Attempt(task, real.start(task)))
+        labels, values = said(attempt)[1:], list(task.data.options.values())
+        for step, before in zip(steps_of(attempt.messages)[2:], labels, strict=False):
+            if step.call == click("Prev") and before in values and not before.isdigit():
+                assert before in values[:-1] and "weight" not in attempt.messages[step.turn]
+                left += 1
+    assert left
+
+
+def test_both_test_splits_have_the_same_goals(real):
+    by_product, by_goal = ([t.id for t in real.tasks(s, 0)] for s in ("test", "test_by_goal"))
+    assert by_product != by_goal and sorted(by_product) == sorted(by_goal)
