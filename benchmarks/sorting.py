@@ -66,7 +66,7 @@ class Sorting:
 def stand_in(slips=0.0):
     """A model that knows only what it was trained on, and `slips` on that share of tasks.
 
-    Training forgets every topic that it is not shown. `trained` has each run's start, and exchanges.
+    Training forgets every topic that it is not shown. `trained` has each run's start and turns.
     """
     trained = []
 
