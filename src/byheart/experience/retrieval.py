@@ -72,10 +72,10 @@ class _Segment(NamedTuple):
         return self.terms.searchsorted(terms, "right") - self.terms.searchsorted(terms)
 
     def add_to(self, matched: Scores, terms: Terms, weights: Scores) -> None:
-        ends = self.terms.searchsorted(terms, "right")
-        sizes = ends - self.terms.searchsorted(terms)
-        places = np.arange(sizes.sum()) + (ends - sizes.cumsum()).repeat(sizes)
-        np.add.at(matched, self.rows[places], weights.repeat(sizes))
+        starts, ends = self.terms.searchsorted(terms), self.terms.searchsorted(terms, "right")
+        spans = zip(starts.tolist(), ends.tolist(), strict=True)
+        if rows := [self.rows[start:end] for start, end in spans if start < end]:
+            np.add.at(matched, np.concatenate(rows, dtype=np.intp), weights.repeat(ends - starts))
 
 
 class Index:
