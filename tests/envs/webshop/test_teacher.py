@@ -65,7 +65,7 @@ def test_it_does_as_well_from_wherever_a_student_stopped(real):
 
 def test_it_leaves_for_a_lacking_value_only_when_it_comes_to_that_value(real):
     left = 0
-    for task in islice(real.tasks("train", 0), 300, 500):
+    for task in islice(real.tasks("train", 0), 300, 800):
         real.teacher(attempt := Attempt(task, real.start(task)))
         labels, values = said(attempt)[1:], list(task.data.options.values())
         for step, before in zip(steps_of(attempt.messages)[2:], labels, strict=False):

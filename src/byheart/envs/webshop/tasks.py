@@ -38,7 +38,7 @@ TEST, PROBES = 0.25, 0.2
 
 class WebShop:
     name = "webshop"
-    episodes = 600
+    episodes = 500
     epochs = 1
     independent = True
     corrects = True

@@ -1,6 +1,7 @@
 """A scripted teacher. It searches with the request's words, and judges the hits by its labels."""
 
 from contextlib import suppress
+from random import Random
 
 from byheart.envs.attempt import Attempt
 from byheart.envs.tools import Toolbox
@@ -14,13 +15,18 @@ from byheart.experience.messages import Call, steps_of
 
 REPEATS = 3
 """How often a query gives each option's value. The search weighs a word by its count."""
-SPARE = 16
-"""Calls that suffice to open a wrong hit, turn to the last page and buy there."""
+PAGES = 2
+"""On so many it opens the hits in turn. Beyond them, only its labels lead it."""
+SPARE = 7
+"""Calls that suffice to open a wrong hit, leave it, and buy another on the same page."""
+SHOWN = 0.3
+"""The share of first hits, left for want of a value, whose leaving is trained on."""
 
 
 def query_for(goal: Goal) -> str:
     """The request up to its options, less the opening words, and then their values."""
-    wish = (goal.product.labels.instruction or "").removeprefix("Find me ")
+    # The search ignores a possessive, and a student that copies one ends its quotes there.
+    wish = (goal.product.labels.instruction or "").removeprefix("Find me ").replace("'s ", " ")
     return " ".join([wish, *list(goal.options.values()) * REPEATS])
 
 
@@ -54,7 +60,7 @@ class Teacher:
                 toolbox.run(step.call)
         while not attempt.over:
             call = self._next(attempt.task.max_calls - attempt.calls)
-            attempt.call(call, exemplary=call != click(PREV) or not self._misleads())
+            attempt.call(call, exemplary=not self._misleads(call))
             toolbox.run(call)
 
     def _next(self, calls_left: int) -> Call:
@@ -81,21 +87,24 @@ class Teacher:
         item = self._shop.item
         return item is not None and item.options.keys() == self._goal.options.keys()
 
-    def _misleads(self) -> bool:
-        """Whether leaving this page would teach a student to leave pages that look right.
+    def _misleads(self, call: Call) -> bool:
+        """Whether a student could see no reason for the call, and would make it where it is wrong.
 
-        For want of a value it should leave, but as its second choice. Later hits mostly lack one.
+        It should leave a page that looks right only as its second choice, if a value is lacking.
         """
-        goal, shop = self._goal, self._shop
-        if shop.item is None or shop.chosen or len(shop.opened) < 2 or not self._named_alike():
+        shop = self._shop
+        if shop.item is None:
+            looked = shop.opened.issuperset(shop.listed())
+            return shop.page >= PAGES or (call == click(NEXT) and not looked)
+        if call != click(PREV) or shop.chosen or not self._named_alike():
             return False
-        return not fits(goal, shop.item)
+        return len(shop.opened) > 1 or Random(self._goal.id).random() > SHOWN
 
     def _on_results(self, target: int, calls_left: int) -> str:
         shop = self._shop
         # Only a hit's own page tells an agent that it does not fit. So the first ones are opened
         # and left, as the student will have to.
-        if not shop.page and calls_left >= SPARE:
+        if target <= PAGES * PAGE and calls_left > SPARE + abs((target - 1) // PAGE - shop.page):
             for number, hit in shop.listed().items():
                 if number < target and number not in shop.opened and not fits(self._goal, hit):
                     return str(number)
