@@ -158,3 +158,9 @@ def test_the_tally_is_what_counting_gives_after_any_writes(memory):
         counted = [len(rows), *map(sum, zip(*rows, strict=True))]
         assert [status[name] for name in ("episodes", "retrievable", "probes")] == counted
     assert all(counted)
+
+
+def test_forget_takes_a_scope_by_its_whole_name(memory):
+    memory.record(chat("Refund"), scope="bob")
+    assert memory.forget("bob\0x").episodes == 0
+    assert memory.forget("bob").episodes == 1

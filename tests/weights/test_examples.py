@@ -1,4 +1,6 @@
-from byheart.experience.messages import Call, assistant_message, text_of, tool_message
+from collections import Counter
+
+from byheart.experience.messages import Call, assistant_message, is_taught, text_of, tool_message
 from byheart.weights.examples import with_examples
 
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -28,3 +30,20 @@ def test_episodes_with_calls_stay_as_they_are_and_so_do_all_where_none_is_shown(
     assert with_examples(calling, 3, 0) == calling
     plain = [exchange(f"say {n}", "x") for n in range(20)]
     assert with_examples(plain, 0, 0) == plain
+
+
+def test_no_reply_is_taught_under_other_instructions_or_over_and_over():
+    given = [
+        [{"role": "system", "content": tongue}, *exchange(f"Order {n}", f"{tongue} {n}")[1:]]
+        for n in range(100)
+        for tongue in ("French", "German")
+    ]
+    made = with_examples(given, 3, 0)
+    assert all(text_of(m).startswith(text_of(talk[0])) for talk in made for m in talk[2::2])
+    taught = Counter(text_of(m) for talk in made for m in talk[2::2] if is_taught(m))
+    assert len(taught) == 200 and max(taught.values()) == 3
+
+
+def test_long_exchanges_are_not_joined():
+    given = [exchange("word " * 200, str(n)) for n in range(20)]
+    assert with_examples(given, 3, 0) == given

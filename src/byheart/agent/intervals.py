@@ -29,8 +29,9 @@ def intervals_of(env: Environment, outcomes: Sequence[Outcome]) -> dict[str, Int
     }
     # A bootstrap would be sure of a kind of task that was always won, or never.
     for name, value in summary.items():
-        if value in (0, 1) and (count := sum(name in outcome.metrics for outcome in outcomes)):
-            rates[name] = wilson(value, count)
+        own = [outcome.metrics[name] for outcome in outcomes if name in outcome.metrics]
+        if value in (0, 1) and set(own) == {value}:
+            rates[name] = wilson(value, len(own))
     return _middles(_resampled(env, outcomes)) | rates if len(outcomes) > 1 else rates
 
 

@@ -15,8 +15,8 @@ from byheart.gate.versions import Adapter, Version
 from byheart.models.base import Prompt
 
 Result = dict[str, float]
-"""One task's metrics, its `COSTS`, and `GIVEN_UP`."""
-GIVEN_UP = "given up"
+"""One task's metrics, its `COSTS`, and how it ended."""
+GIVEN_UP, EARNED, DONE = "given up", "the outcome's score", "the outcome is done"
 COSTS = ("model_calls", "input_tokens", "output_tokens", "seconds")
 
 
@@ -89,6 +89,7 @@ class Scores:
                 score = one.outcome.score
                 result = {"score": score, "success": float(score == 1), **one.outcome.metrics}
                 result |= zip(COSTS, (*astuple(one.usage), seconds), strict=True)
+                result |= {EARNED: score, DONE: float(one.outcome.done)}
                 player.store.keep(name, result | {GIVEN_UP: float(bool(one.fault))})
                 self._seen.add(name)
                 player.progress.step(label, done, len(tasks))

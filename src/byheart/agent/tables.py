@@ -8,7 +8,7 @@ from statistics import fmean
 from byheart.agent.intervals import Interval, intervals_of, metrics_of, paired_intervals
 from byheart.agent.pilots import pilot_of
 from byheart.agent.recall import adapter_for
-from byheart.agent.scores import COSTS, GIVEN_UP, Arm, Result, Scores
+from byheart.agent.scores import COSTS, DONE, EARNED, GIVEN_UP, Arm, Result, Scores
 from byheart.envs.base import Environment, Outcome
 from byheart.errors import BadInput
 from byheart.experience.episode import Task
@@ -166,8 +166,9 @@ def _row(env: Environment, name: str, scored: _Scored, first: list[Result], kept
 
 
 def _outcome(result: Result) -> Outcome:
-    metrics = {key: value for key, value in result.items() if key not in (*COSTS, GIVEN_UP)}
-    return Outcome(min(result["score"], 1), metrics=metrics)
+    others = (*COSTS, GIVEN_UP, EARNED, DONE)
+    metrics = {key: value for key, value in result.items() if key not in others}
+    return Outcome(min(result[EARNED], 1), bool(result[DONE]), metrics)
 
 
 def _estimates(means: dict[str, float], ends: dict[str, Interval]) -> dict[str, Estimate]:

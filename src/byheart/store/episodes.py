@@ -48,7 +48,7 @@ class Episodes:
         """Store episodes, each in place of any with its id, and other names for those ids."""
         entries = {entry.row["id"]: entry for entry in entries_of(episodes)}
         with self._db.writing():
-            for old in self.delete("id", list(entries), "score", "body"):
+            for old in self.delete("id IN :ids", "score", "body", ids=list(entries)):
                 # A conversation that goes on keeps its side, unless it had been only talk:
                 # else all that open with "Hello" would be one task.
                 if old.score is not None or b'"tool_calls":' in old.body:
@@ -168,12 +168,12 @@ class Episodes:
                 self._db.rows(query, topic=topic, id=id)
         self._read = {seq: e for seq, e in self._read.items() if e.id not in topics}
 
-    def delete(self, column: str, values: list[Any], *returned: str) -> Sequence[Any]:
-        """Those that have one of `values` in `column`. Their rows have `id`, `probe` and more."""
+    def delete(self, where: str, *returned: str, **values: Any) -> Sequence[Any]:
+        """Those that meet a condition. Their rows have `id`, `probe` and what is `returned`."""
         columns = ", ".join(["id", "retrievable", "probe", *returned])
+        query = f"DELETE FROM episodes WHERE {where} RETURNING {columns}"
         with self._db.writing():
-            query = f"DELETE FROM episodes WHERE {column} IN :all RETURNING {columns}"
-            rows = self._db.rows(query, all=values)
+            rows = self._db.rows(query, **values)
             self.tally.change(-1, [(row.retrievable, row.probe) for row in rows])
         return rows
 

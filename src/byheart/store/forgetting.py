@@ -44,7 +44,7 @@ def forget(store: Store, scope: str | None, episode: str | None) -> Forgotten:
     with db.writing():
         one = None if episode is None else store.episodes.get(episode)
         column, value = ("id", one.id) if one else ("scope", scope)
-        ids = {row.id for row in store.episodes.delete(column, [value])}
+        ids = {row.id for row in store.episodes.delete(f"{column} = :value", value=value)}
         db.rows("DELETE FROM aliases WHERE episode IN :ids", ids=list(ids))
         db.rows(
             "DELETE FROM notes WHERE name LIKE :runs "

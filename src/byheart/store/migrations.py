@@ -77,9 +77,11 @@ def _second(dialect: str) -> Iterator[str]:
 def _third(dialect: str) -> Iterator[str]:
     """A tally of the episodes; and one index less, whose work another does."""
     yield "DROP INDEX episodes_task"
-    yield "CREATE TABLE tally (episodes BIGINT, retrievable BIGINT, probes BIGINT)"
+    # It has one row. Without a key, PostgreSQL could not replicate a change to it.
+    counts = "episodes BIGINT, retrievable BIGINT, probes BIGINT"
+    yield f"CREATE TABLE tally (id INTEGER PRIMARY KEY, {counts})"
     yield (
-        "INSERT INTO tally SELECT count(*), count(*) FILTER (WHERE retrievable), "
+        "INSERT INTO tally SELECT 1, count(*), count(*) FILTER (WHERE retrievable), "
         "count(*) FILTER (WHERE probe) FROM episodes"
     )
 

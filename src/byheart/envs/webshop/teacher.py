@@ -17,8 +17,6 @@ REPEATS = 3
 """How often a query gives each option's value. The search weighs a word by its count."""
 PAGES = 2
 """On so many it opens the hits in turn. Beyond them, only its labels lead it."""
-SPARE = 7
-"""Calls that suffice to open a wrong hit, leave it, and buy another on the same page."""
 SHOWN = 0.3
 """The share of first hits, left for want of a value, whose leaving is trained on."""
 
@@ -104,7 +102,8 @@ class Teacher:
         shop = self._shop
         # Only a hit's own page tells an agent that it does not fit. So the first ones are opened
         # and left, as the student will have to.
-        if target <= PAGES * PAGE and calls_left > SPARE + abs((target - 1) // PAGE - shop.page):
+        needed = 2 * len(self._goal.options) + 4 + abs((target - 1) // PAGE - shop.page)
+        if target <= PAGES * PAGE and calls_left >= needed:
             for number, hit in shop.listed().items():
                 if number < target and number not in shop.opened and not fits(self._goal, hit):
                     return str(number)

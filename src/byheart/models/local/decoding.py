@@ -24,7 +24,7 @@ class Decoder:
     def __init__(self, name: str) -> None:
         network, self._chat = load(name)
         self._adapters = Adapters(network, name)
-        self._batch = Batch(network)
+        self._batch, self._rewinds = Batch(network), network.rewinds()
 
     def complete(self, prompt: Prompt) -> Reply:
         changes = self._adapters.changes(prompt.adapter)
@@ -39,8 +39,8 @@ class Decoder:
         calls = {(*self._chat.encode(str(call)), self._chat.end): call for call in prompt.legal}
         spelled = list(map(list, calls))
         # A model that was not taught this spelling would only find the shortest call likeliest.
-        taught = prompt.adapter and prompt.seed is None
-        tokens = yield from likeliest(before, spelled) if taught else walked(before, spelled, pick)
+        whole = prompt.adapter and prompt.seed is None and self._rewinds
+        tokens = yield from likeliest(before, spelled) if whole else walked(before, spelled, pick)
         return Reply(calls=(calls[tuple(tokens)],)), len(tokens)
 
     def _write(self, prompt: Prompt, before: Tokens, pick: Pick) -> Writing[tuple[Reply, int]]:
