@@ -71,11 +71,9 @@ def has_bf16(device: torch.device) -> bool:
 
 def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
     """By key head. The query heads that share one are stacked, so that keys are not copied."""
-    scale = query.shape[-1] ** -0.5
-    if not query.is_cpu:
+    if mask is None or not (query.is_cpu and query.requires_grad):
         fused = nn.functional.scaled_dot_product_attention
         return fused(query[None], key[None], value[None], mask)[0]
-    # On short blocks, a CPU does two matmuls faster than torch's fused kernel.
-    if mask is None:
-        return torch.bmm(torch.bmm(query * scale, key.mT).softmax(-1), value)
-    return torch.bmm(torch.baddbmm(mask, query, key.mT, alpha=scale).softmax(-1), value)
+    # On the short blocks of training, a CPU does two matmuls faster than torch's fused kernel.
+    scores = torch.baddbmm(mask, query, key.mT, alpha=query.shape[-1] ** -0.5)
+    return torch.bmm(scores.softmax(-1), value)
