@@ -53,7 +53,7 @@ class Crafter(_Rules):
 
     name = "crafter"
     teaches = ("weights",)
-    episodes = 40
+    episodes = 90
     epochs = 1
     floor = 0.1
 
@@ -74,7 +74,7 @@ class Crafter(_Rules):
                 STEPS,
                 n,
                 history=1,
-                good_enough=0.35,
+                good_enough=0.18,
                 deterministic=True,
             )
             for n in _worlds(split, seed)

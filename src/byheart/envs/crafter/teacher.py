@@ -10,8 +10,8 @@ from byheart.errors import ToolError
 from byheart.experience.episode import State
 from byheart.experience.messages import Call
 
-CALLS = 40
-"""Training takes time for each, and a small model learns little of what comes later."""
+CALLS = 16
+"""A small model learns more from many beginnings than from a few long lives."""
 LOW = 7
 """A vital that has fallen so far is seen to."""
 SLIP = 0.08
