@@ -20,6 +20,7 @@ def shown(env, task):
 @pytest.mark.parametrize("wood", [1, 2])
 def test_it_follows_the_games_recipes_and_its_good_lives_count(memory, monkeypatch, wood):
     monkeypatch.setitem(crafter.constants.make["wood_pickaxe"], "uses", {"wood": wood})
+    monkeypatch.setattr("byheart.envs.crafter.teacher.CALLS", 30)  # dearer recipes take longer
     env, player = Crafter(), Player(memory.store, None)
     lives = [shown(env, task) for task in islice(env.tasks("train", 0), 3)]
     assert all(life.outcome.metrics["make_wood_pickaxe"] for life in lives)
