@@ -45,8 +45,9 @@ class Scores:
             player.instructions,
             player.tactics,
         )
-        stored = player.store.db.rows("SELECT count(*), max(seq) FROM episodes")[0]
-        self._recalled = _digest(tuple(stored), player.hint_budget, version.lessons)
+        last = player.store.db.value("SELECT max(seq) FROM episodes")
+        stored = player.store.episodes.tally.episodes, last
+        self._recalled = _digest(stored, player.hint_budget, version.lessons)
         self._learned = _digest(version.items)
         self._seen: set[str] = set()
 

@@ -28,7 +28,7 @@ OVERLOOK = 0.3
 FURTHER = 5
 """The steps that it then searches on, before it goes back."""
 SLIP = 0.02
-"""The chance of one at any other step."""
+"""The chance of a wrong turn at any other step."""
 DETOUR = 4
 """The most steps that searching a wrong kind may take."""
 FEW = 8

@@ -15,7 +15,7 @@ BLOCK = 96
 class Row(NamedTuple):
     cache: Any
     added: Tokens
-    wanted: int = 1
+    wanted: int
     """How many of the last tokens need the logits that follow them."""
 
 
