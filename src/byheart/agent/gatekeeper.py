@@ -49,7 +49,7 @@ class Gatekeeper:
         arms = "replay of held-out episodes" if exact else arms
         plan, model = self._plan, self._course.player.model
         setting = (plan.env and plan.env.name, model and model.name, plan.rule, plan.margin)
-        tactics = self._course.player.tactics
+        tactics = self._course.player.tactics.within(plan.env)
         where = repr(setting) + ("" if tactics == Tactics() else repr(tactics))
         verdict = store.verdicts.open(form, draft.summary, arms, live.id, changes, where)
         tested = (live.id, draft.before, draft.topic, _weights(changes) or verdict.id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from byheart.agent.conversation import Conversation
-from byheart.agent.hints import BUDGET, EPISODES, Hints
+from byheart.agent.hints import BUDGET, Hints
 from byheart.agent.prompting import prompted
 from byheart.agent.recall import adapter_for, hints_for
 from byheart.agent.tactics import Tactics
@@ -91,7 +91,8 @@ class Player:
             version = Version(version.id, version.skills)
         return hints_for(
             self.store, version, request, scope, budget=self.hint_budget,
-            episodes=0 if route == "skills" else EPISODES, tools=attempt.toolbox if attempt else (),
+            episodes=0 if route == "skills" else self.tactics.shown,
+            tools=attempt.toolbox if attempt else (),
         )  # fmt: skip
 
     def converse(self, attempt: Attempt, model: Model, hints: Hints = Hints()) -> None:

@@ -9,6 +9,7 @@ from importlib import metadata
 
 from byheart.agent.evaluate import played
 from byheart.agent.routes import Player
+from byheart.agent.tactics import Tactics
 from byheart.envs.base import Environment
 from byheart.experience.episode import Task
 from byheart.gate.versions import Adapter, Version
@@ -27,6 +28,8 @@ class Arm:
     route: str | None
     adapter: Adapter | None = None
     """The one to use, whatever the task's topic."""
+    examples: int | None = None
+    """How many retrieval shows, if not the usual number."""
 
 
 class Scores:
@@ -36,15 +39,11 @@ class Scores:
     ) -> None:  # fmt: skip
         self.player, self.version, self.tasks = player, version, tasks
         self._env, self._where, self._afresh = env, (workers, cluster), afresh
-        model = player.model and player.model.name
+        model, self._tactics = player.model and player.model.name, player.tactics.within(env)
         self._setting = (
-            metadata.version("byheart"),
-            env.name,
-            split,
-            model,
-            player.instructions,
-            player.tactics,
-        )
+            metadata.version("byheart"), env.name, split, model, player.instructions,
+            replace(self._tactics, examples=None),
+        )  # fmt: skip
         last = player.store.db.value("SELECT max(seq) FROM episodes")
         stored = player.store.episodes.tally.episodes, last
         self._recalled = _digest(stored, player.hint_budget, version.lessons)
@@ -68,12 +67,18 @@ class Scores:
     def _identity(self, arm: Arm) -> str:
         """All that a result depends on, and no more."""
         recalled = None if arm.route in ("base", "adapter") else self._recalled
+        shown = recalled and self._tactics_of(arm).shown
         learned = self._learned if arm.route in (None, "skills") else None
         folder = arm.adapter and arm.adapter.folder
-        return _digest(self._setting, arm.route, folder, recalled, learned)
+        return _digest(self._setting, arm.route, folder, recalled, shown, learned)
+
+    def _tactics_of(self, arm: Arm) -> Tactics:
+        tactics = self._tactics
+        return tactics if arm.examples is None else replace(tactics, examples=arm.examples)
 
     def _play(self, arm: Arm, named: dict[str, Task]) -> None:
-        player, version, tasks = self.player, self.version, list(named.values())
+        player = replace(self.player, tactics=self._tactics_of(arm))
+        version, tasks = self.version, list(named.values())
         if adapter := arm.adapter:
             tasks = [replace(task, topic=task.topic or adapter.topic) for task in tasks]
             topics = {task.topic for task in tasks}

@@ -1,4 +1,4 @@
-"""The tables that compare routes, release policies and ablations, on the same test tasks."""
+"""The tables that compare routes, release policies, ablations and numbers of examples."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +19,7 @@ TABLES = {
     "routes": ("retrieval", "live", "adapter", "activated", "skills", "base"),
     "release": ("keep-all", "at-once", "at-random", "verified"),
     "ablations": ("full", "mastery-only", "no-training", "adapter-always", "retrieval-never"),
+    "examples": ("3", "0", "1", "2", "6", "12", "24"),
 }
 """Each one's rows. The others are compared with the first."""
 
@@ -66,7 +67,8 @@ class Tables:
         lacking = {"skills"} if not self._version.skills else set()
         lacking |= set() if self._trained else {"adapter", "activated"}
         names = only or [name for name in TABLES[table] if name not in lacking]
-        if not self._trained and (table != "routes" or {"adapter", "activated"} & set(only)):
+        forces = table in ("release", "ablations") or {"adapter", "activated"} & set(only)
+        if forces and not self._trained:
             raise BadInput(f"No adapter has been trained on {self._env.name}. Learn weights first.")
         scored = {name: self._scored(name) for name in dict.fromkeys(names)}
         kept = self._store.episodes.tally.counts(frozenset())["retrievable"]
@@ -91,6 +93,8 @@ class Tables:
                 return self._at_random(archived)
             case "mastery-only":
                 return self._by_mastery()
+            case _ if name.isdecimal():
+                return _Scored(of(lambda task: Arm("retrieval", examples=int(name))))
         return _Scored(of(lambda task: Arm(name)))
 
     def _as_live(self) -> list[Result]:

@@ -1,7 +1,8 @@
-"""How a task is gone about: how many trials it gets, and how each reply is asked for."""
+"""How a task is gone about: its trials, its examples, and how each reply is asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from byheart.agent.hints import EPISODES
 from byheart.errors import BadInput
 
 RETRIES = ("reflect", "blind")
@@ -15,16 +16,26 @@ class Tactics:
     """The most that a task gets. By default the environment's `trials`, or else 1."""
     retries: str = "reflect"
     prompting: str = "plain"
+    examples: int | None = None
+    """The most episodes that retrieval shows. By default the environment's `examples`, or 3."""
 
     def __post_init__(self) -> None:
-        if self.trials is not None:
-            _check_trials(self.trials)
+        for name, least in (("trials", 1), ("examples", 0)):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and value >= least):
+                raise BadInput(f"{name} must be a whole number, at least {least}, not {value!r}.")
         for name, choices in (("retries", RETRIES), ("prompting", PROMPTINGS)):
             if (value := getattr(self, name)) not in choices:
                 raise BadInput(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
-    def trials_in(self, env: object) -> int:
-        return self.trials or _check_trials(getattr(env, "trials", 1))
+    def within(self, env: object) -> "Tactics":
+        """With the environment's own choices for what was left open."""
+        left = (name for name in ("trials", "examples") if getattr(self, name) is None)
+        return replace(self, **{name: getattr(env, name) for name in left if hasattr(env, name)})
+
+    @property
+    def shown(self) -> int:
+        return EPISODES if self.examples is None else self.examples
 
     @property
     def remembers(self) -> bool:
@@ -33,9 +44,3 @@ class Tactics:
     @property
     def reflects(self) -> bool:
         return self.remembers and self.retries == "reflect"
-
-
-def _check_trials(trials: object) -> int:
-    if not isinstance(trials, int) or trials < 1:
-        raise BadInput(f"trials must be a whole number, at least 1, not {trials!r}.")
-    return trials

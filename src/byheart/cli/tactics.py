@@ -12,7 +12,8 @@ def arguments(parser: ArgumentParser) -> None:
     )
     add("--retries", choices=RETRIES, default="reflect", help="with advice (default), or without")
     add("--prompting", choices=PROMPTINGS, default="plain", help="a baseline (default: plain)")
+    add("--examples", type=int, metavar="N", help="the most episodes that retrieval shows")
 
 
 def chosen(args: Namespace) -> Tactics:
-    return Tactics(args.trials, args.retries, args.prompting)
+    return Tactics(args.trials, args.retries, args.prompting, args.examples)

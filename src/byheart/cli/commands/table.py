@@ -9,10 +9,12 @@ from byheart.agent.recall import alike_in
 from byheart.agent.routes import Player
 from byheart.agent.scores import COSTS, Scores
 from byheart.agent.tables import TABLES, Estimate, Tables
+from byheart.agent.tasks import to_probe
 from byheart.cli import options, tactics
 from byheart.cli.screen import Screen, table
 from byheart.envs.base import Environment
 from byheart.errors import BadInput, BudgetSpent
+from byheart.experience.episode import Task
 from byheart.experience.router import accuracy
 from byheart.gate.versions import Adapter, Version
 from byheart.models.load import DEFAULT_MODEL, load_model
@@ -21,13 +23,14 @@ from byheart.store.store import Store
 
 EPISODES = 100
 _KINDS = ("right", "wrong", "unsure")
+_HELD = "probes"
 
 
 def arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("table", choices=(*TABLES, "router"))
     options.running(parser, "the router's table needs none")
-    add("--split", default="test", metavar="S")
+    add("--split", metavar="S", help=f"(default: test; for examples, the training split's {_HELD})")
     add("--episodes", type=int, default=EPISODES, metavar="N", help=f"(default: {EPISODES})")
     add("--only", metavar="ROWS", help="with commas between; the others are held against the first")
     add("--metric", default="score", help="the one to show; --json has all (default: score)")
@@ -59,10 +62,10 @@ def _compare(
     model = load_model(args.model or store.note(options.model_note(env)) or DEFAULT_MODEL)
     meter, chosen = options.meter(args), tactics.chosen(args)
     player = Player(store, model, meter, progress=screen, tactics=chosen)
-    tasks = tasks_of(env, args.split, args.seed, args.episodes)
-    scores = Scores(
-        player, env, version, tasks, args.split, args.workers, args.afresh, args.cluster
-    )
+    # A setting is chosen by the table of examples, so it keeps off the test split.
+    split = args.split or (_HELD if args.table == "examples" else "test")
+    tasks = _tasks(store, env, split, args)
+    scores = Scores(player, env, version, tasks, split, args.workers, args.afresh, args.cluster)
     trained = _trained(store, version, env)
     only = [name.strip() for name in args.only.split(",")] if args.only else []
     rows = Tables(scores, env, trained).rows(args.table, only)
@@ -88,8 +91,17 @@ def _compare(
         notes.append(f"Rows that force an adapter use a draft's for: {', '.join(untested)}.")
     about = {"table": args.table, "env": env.name, "model": model.name, "version": version.id}
     about |= {"drafts": args.draft or [], "not_live": untested, "episodes": len(tasks)}
-    title = f"{env.name}: {len(tasks):,} {args.split} tasks, {model.name}"
+    kind = split if split == _HELD else f"{split} tasks"
+    title = f"{env.name}: {len(tasks):,} {kind}, {model.name}"
     screen.result(about | {"rows": rows}, table(headers, cells, title), "\n".join(notes))
+
+
+def _tasks(store: Store, env: Environment, split: str, args: Namespace) -> list[Task]:
+    if split != _HELD:
+        return tasks_of(env, split, args.seed, args.episodes)
+    if probes := to_probe(store, env, args.seed, args.episodes, lambda task: True, {}):
+        return list(probes.values())
+    raise BadInput(f"{env.name} has too few training tasks to hold any out. Name a --split.")
 
 
 def _trained(store: Store, version: Version, env: Environment) -> dict[str, Adapter]:
