@@ -17,6 +17,16 @@ class Mixed(Sorting):
         return task.id if task.topic == "parcels" else super()._bin(task)
 
 
+class Sparing(Sorting):
+    """Its test split is not to be touched."""
+
+    examples = 1
+
+    def tasks(self, split, seed):
+        assert split == "train"
+        return super().tasks(split, seed)
+
+
 def wrong(attempt):
     attempt.reply("No idea.")
 
@@ -85,6 +95,22 @@ def test_a_waiting_draft_can_be_measured(run):
     assert scores(table(run, "routes", "--only", "live", "--draft", str(draft))) == {"live": 0.5}
 
 
+def test_numbers_of_examples_are_compared_on_held_out_training_tasks(run):
+    env = f"{__name__}:Sparing"
+    run("learn", env, *LEARN[2:], "--episodes", "100")
+
+    def tokens(name, *options):
+        rows = run("table", name, env, "--episodes", "10", *options)["rows"]
+        return {row["name"]: row["costs"]["input_tokens"] for row in rows}
+
+    read = tokens("examples")
+    assert read["0"] < read["1"] < read["2"] < read["3"] < read["6"] < read["12"]
+    # No call is allowed, so these are the same results.
+    routes = ("routes", "--split", "probes", "--only", "retrieval", "--max-calls", "0")
+    assert tokens(*routes) == {"retrieval": read["1"]}
+    assert tokens(*routes, "--examples", "6") == {"retrieval": read["6"]}
+
+
 def test_a_function_is_a_teacher(run):
     cost = run(*LEARN, "--episodes", "4", "--teacher", f"{__name__}:wrong")["teaching"]["teacher"]
     assert (cost["episodes"], cost["successes"], cost["usage"]["model_calls"]) == (4, 0, 0)
@@ -108,6 +134,7 @@ def test_the_router_is_scored_on_the_store_s_own_probes(run, memory):
         (("routes", ENV, "--only", "fast"), "no row 'fast'"),
         (("routes", ENV, "--draft", "9"), "no draft 9"),
         (("routes", ENV, "--episodes", "0"), "at least 1"),
+        (("routes", ENV, "--examples", "-1"), "examples must be a whole number"),
     ],
 )
 def test_what_cannot_be_measured_is_refused(run, words, cause):
