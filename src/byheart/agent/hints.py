@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, takewhile
 
 from byheart.agent.prompts import template
 from byheart.experience.episode import Episode
@@ -83,22 +84,14 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
     """`messages`, with the hints at the end of their system prompt, and all else as it was.
 
     A small model copies a described episode word for word, but imitates one that stands in the
-    conversation. So `as_turns` shows short successes that way, until the conversation is long.
+    conversation. So `as_turns` shows successes that way, until the conversation is long.
     """
     at = next((i for i, m in enumerate(messages) if m["role"] not in _SYSTEM), len(messages))
     text, turns = hints.text, []
     if as_turns and _size(messages) <= 2 * BUDGET:
-        shown = [episode for episode in reversed(hints.episodes) if episode.success]
-        turns = [m for episode in shown for m in episode.messages if m["role"] not in _SYSTEM]
-        if _size(turns) > estimate_tokens(text):
-            turns = [
-                m | {"content": shorten(text_of(m), CLIP)} if m["role"] == "tool" else m
-                for m in turns
-            ]
-        if turns and _size(turns) <= estimate_tokens(text) and all(map(_is_text, turns)):
-            text = fitted(hints.lessons, [], [], estimate_tokens(text)).text
-        else:
-            turns = []
+        room = estimate_tokens(text)
+        if turns := _as_turns(hints.episodes, room):
+            text = fitted(hints.lessons, [], [], room).text
     system = list(messages[:at])
     if text := f"{text}\n\n{hints.advice}".strip():
         # In the last one, so that all before it stays cached. Many templates allow only one.
@@ -110,6 +103,32 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
             content = f"{content}\n\n{text}" if content else text
         system.append(last | {"content": content})
     return [*system, *turns, *messages[at:]]
+
+
+def _as_turns(episodes: Sequence[Episode], room: int) -> list[Message]:
+    """As many of the successes as fit, the nearest last. One so shown beats three described."""
+    told = ([m for m in e.messages if m["role"] not in _SYSTEM] for e in episodes if e.success)
+    whole = [turns for turns in told if all(map(_is_text, turns))]
+    if sum(map(_size, whole)) > room:
+        whole = [list(map(_clipped, turns)) for turns in whole]
+    shown: list[Message] = []
+    for turns in whole:
+        if _size(turns) <= room:
+            shown, room = turns + shown, room - _size(turns)
+    return shown or (_opening(whole[0], room) if whole else [])
+
+
+def _opening(turns: list[Message], room: int) -> list[Message]:
+    """The first steps that fit, each with its results. None, if not even one does."""
+    sizes = accumulate(_size([message]) for message in turns)
+    fitting = len(list(takewhile(lambda size: size <= room, sizes)))
+    cuts = [at for at, m in enumerate(turns[: fitting + 1]) if m["role"] == "assistant"]
+    return turns[: cuts[-1]] if len(cuts) > 1 else []
+
+
+def _clipped(message: Message) -> Message:
+    is_result = message["role"] == "tool"
+    return message | {"content": shorten(text_of(message), CLIP)} if is_result else message
 
 
 def _size(messages: Sequence[Message]) -> int:

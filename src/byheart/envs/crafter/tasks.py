@@ -53,7 +53,7 @@ class Crafter(_Rules):
 
     name = "crafter"
     teaches = ("weights",)
-    episodes = 90
+    episodes = 70
     epochs = 1
     floor = 0.1
 

@@ -17,6 +17,8 @@ from byheart.experience.messages import Call
 NEAR = 6
 """In steps along a known way."""
 SHADES = 6
+LOW = 6
+"""A vital is told of once it has fallen so far, from 9."""
 
 
 class Life:
@@ -50,11 +52,13 @@ class Life:
 
     def observe(self) -> str:
         state = self.state()
-        held = [f"{name} {state.get(f'has {name}', 0)}" for name in self._shown_items()]
+        items = self.game.player.inventory.items()
+        vitals = {name for name, item in constants.items.items() if item["initial"]}
         plain = {SPACE, *constants.walkable}
         parts = {
             "facing": [name for name in self._named("facing") if name != SPACE],
-            "has": held,
+            "low": [f"{name} {n}" for name, n in items if name in vitals and n <= LOW],
+            "has": [f"{name} {n}" for name, n in items if name not in vitals and n],
             "beside": [name for name in self._named("beside") if name not in plain],
             "knows": [name for name in self._named("known") if name not in plain],
         }
@@ -71,12 +75,6 @@ class Life:
             arguments = {"direction" if tool == "move" else "thing": rest} if rest else {}
             calls.append(Call("wait" if tool == "noop" else tool, arguments))
         return calls
-
-    def _shown_items(self) -> list[str]:
-        inventory = self.game.player.inventory
-        return [
-            name for name, item in constants.items.items() if item["initial"] or inventory[name]
-        ]
 
     def _named(self, label: str) -> list[str]:
         return [fact.partition(" ")[2] for fact in self.state() if fact.startswith(f"{label} ")]
@@ -106,7 +104,7 @@ class Life:
 
 
 class Errand(Life):
-    """Scored by one achievement, and too short for hunger or thirst to be worth a word."""
+    """Scored by one achievement."""
 
     def __init__(self, number: int, achievement: str) -> None:
         super().__init__(number)
@@ -115,6 +113,3 @@ class Errand(Life):
     def outcome(self, answer: str | None) -> Outcome:
         done = self.game.player.achievements[self._achievement] > 0
         return Outcome(float(done), done or self.game.over)
-
-    def _shown_items(self) -> list[str]:
-        return [name for name in super()._shown_items() if not constants.items[name]["initial"]]
