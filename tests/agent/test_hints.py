@@ -1,0 +1,65 @@
+from random import Random
+
+import pytest
+
+from byheart import Call
+from byheart.agent.hints import BUDGET, fitted, hinted
+from byheart.experience.episode import Episode
+from byheart.experience.messages import (
+    assistant_message,
+    calls_of,
+    estimate_tokens,
+    text_of,
+    tool_message,
+)
+
+ASKED = {"role": "user", "content": "Tidy the attic."}
+
+
+def episode(room, steps, result="A dusty box of old letters." * 4, success=True):
+    messages = [{"role": "user", "content": f"Tidy the {room}."}]
+    for step in range(steps):
+        call = Call("open", {"box": step}, f"{room}_{step}")
+        messages += [assistant_message(calls=[call]), tool_message(call, result)]
+    return Episode([*messages, assistant_message("Done.")], success=success)
+
+
+def shown(*episodes):
+    *examples, asked = hinted([ASKED], fitted([], [], episodes, BUDGET), as_turns=True)
+    assert asked == ASKED
+    return examples
+
+
+@pytest.mark.parametrize(("steps", "count"), [(2, 3), (18, 2), (30, 1)])
+def test_as_many_whole_examples_as_fit_are_turns_with_the_nearest_last(steps, count):
+    nearest_first = [episode(room, steps) for room in ("loft", "cellar", "shed")]
+    wanted = [turn for one in reversed(nearest_first[:count]) for turn in one.messages]
+    assert shown(*nearest_first) == wanted
+
+
+def test_one_that_is_too_long_gives_way_to_one_that_fits():
+    short = episode("shed", 2)
+    assert shown(episode("loft", 200), short) == short.messages
+
+
+def test_where_none_fits_the_nearest_is_begun():
+    nearest = episode("loft", 200)
+    turns = shown(nearest, episode("shed", 200))
+    assert len(turns) > 50 and turns == nearest.messages[: len(turns)]
+    assert turns[-1]["role"] == "tool"
+
+
+def test_a_failure_is_described_and_never_imitated():
+    [system] = shown(episode("loft", 2, success=False))
+    assert system["role"] == "system" and "(failed)" in system["content"]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_examples_keep_to_the_budget_and_every_call_has_its_result(seed):
+    random = Random(seed)
+    sizes = [(random.randrange(80), "box " * random.randrange(1, 300)) for _ in range(3)]
+    turns = shown(*(episode(f"room {n}", *size) for n, size in enumerate(sizes)))
+    calls = [call for turn in turns for call in calls_of(turn)]
+    assert [call.id for call in calls] == [t["tool_call_id"] for t in turns if t["role"] == "tool"]
+    said = "".join([*map(text_of, turns), *map(str, calls)])
+    assert turns and estimate_tokens(said) <= BUDGET
