@@ -13,6 +13,7 @@ from transformers import AutoModelForCausalLM
 
 from byheart.experience.history import shortened
 from byheart.models.local.batch import Batch
+from byheart.models.local.guessing import Ahead
 from byheart.models.local.model import LocalModel
 from byheart.models.local.network import load
 
@@ -33,9 +34,9 @@ def by_byheart(network, episodes):
     batch, base = Batch(network), network.changed({})
 
     def writing(prompt, length):
-        written = []
+        written, ahead = [], Ahead(len(prompt) + length - 1)
         while len(written) < length:
-            written.append(int((yield prompt + written, 1).argmax()))
+            written.append(int((yield from ahead.after(prompt + written)).argmax()))
         return written
 
     with ThreadPoolExecutor(LocalModel.batch) as pool:

@@ -14,6 +14,7 @@ from byheart.models.local.asking import TEMPERATURE, grammar_for, messages_for, 
 from byheart.models.local.batch import Batch, Writing
 from byheart.models.local.chat import Tokens
 from byheart.models.local.choosing import Pick, likeliest, walked
+from byheart.models.local.guessing import Ahead
 from byheart.models.local.network import load
 
 _LOOP_TOKENS = 96
@@ -52,10 +53,12 @@ class Decoder:
             limits=LLParserLimits(verbose_errors=False),
         )
         written: Tokens = []
+        # A wrong guess has to be cut from the cache.
+        ahead = Ahead(len(before) + limit - 1 if self._rewinds else 0)
         while not matcher.is_stopped() and len(written) < limit and not _loops(written):
             tokens = matcher.compute_ff_tokens()[: limit - len(written)]
             if not tokens:
-                (logits,) = yield before + written, 1
+                logits = yield from ahead.after(before + written)
                 allowed = np.frombuffer(matcher.compute_logit_bias(), np.uint8)[: len(logits)]
                 tokens = [pick(np.where(allowed, logits.numpy(), -np.inf))]
             matcher.consume_tokens(tokens)
