@@ -1,9 +1,11 @@
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from byheart import Call
 from byheart.agent.hints import BUDGET, fitted, hinted
+from byheart.agent.turns import size
 from byheart.experience.episode import Episode
 from byheart.experience.messages import (
     assistant_message,
@@ -12,6 +14,7 @@ from byheart.experience.messages import (
     text_of,
     tool_message,
 )
+from byheart.gate.versions import Lesson
 
 ASKED = {"role": "user", "content": "Tidy the attic."}
 
@@ -52,6 +55,30 @@ def test_where_none_fits_the_nearest_is_begun():
 def test_a_failure_is_described_and_never_imitated():
     [system] = shown(episode("loft", 2, success=False))
     assert system["role"] == "system" and "(failed)" in system["content"]
+
+
+def test_a_correction_is_kept_beside_the_turns():
+    wrong, right = episode("loft", 2, success=False), episode("shed", 2)
+    system, *turns = shown(replace(wrong, correction="Ask before opening."), right)
+    assert "Ask before opening." in system["content"] and "shed" not in system["content"]
+    assert turns == right.messages
+
+
+def test_long_replies_have_the_whole_budget():
+    said = [{"role": "user", "content": "Why?"}, assistant_message("Because it is so. " * 50)]
+    assert shown(*[Episode(said, success=True)] * 3) == said * 3
+
+
+def test_an_example_never_ends_on_an_open_request():
+    first = [{"role": "user", "content": "Hello"}, assistant_message("Hello!")]
+    second = [{"role": "user", "content": "Why?"}, assistant_message("Because. " * 2000)]
+    assert shown(Episode(first + second, success=True)) == first
+
+
+def test_lessons_come_out_of_the_same_budget():
+    lessons = [Lesson(text=f"Rule {n}: " + "dust it first, " * 12) for n in range(14)]
+    system, *turns, _ = hinted([ASKED], fitted(lessons, [], [episode("loft", 200)], BUDGET), True)
+    assert "Rule 13" in system["content"] and turns and size([system, *turns]) <= BUDGET
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -31,6 +31,17 @@ def test_a_draft_at_the_bar_passes_no_more_often_than_the_level():
     assert approval_rate(0.5, 0.5, margin=0) <= 0.05
 
 
+def test_a_negative_margin_asks_for_that_gain():
+    assert approval_rate(0.5, 0.7, margin=-0.2) <= 0.05
+    assert approval_rate(0.3, 0.8, margin=-0.2) >= 0.95
+    assert not decide(repeat((0.5, 0.6)), -0.2, cheaper=lambda: False).approved
+
+
+def test_the_point_rule_wants_a_score_above_the_floor():
+    assert not decide([(0, 0)] * 5, rule="point").approved
+    assert not decide([(0, 0.5)] * 5, rule="point", floor=0.5).approved
+
+
 def test_the_point_rule_on_five_probes_lets_a_worse_draft_through():
     assert approval_rate(0.8, 0.7, rule="point", max_probes=5) > 0.4
 

@@ -36,7 +36,7 @@ class Course:
             read_only, history = sample.toolbox.is_read_only, sample.task.history
         elif not store.db.value("SELECT 1 FROM episodes LIMIT 1"):
             raise BadInput("There are no episodes to learn from. Import some, or name an ENV.")
-        self._learners = plan.learners(player.model, store)
+        self._learners = plan.learners(player.model, store, player.tactics.examples)
         seeds = f"seeds of {env and env.name}"
         self.seeds = list(dict.fromkeys([plan.seed, *store.note(seeds, [])]))
         """All that the environment's tasks have been drawn with, the latest first."""

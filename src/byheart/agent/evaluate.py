@@ -106,7 +106,7 @@ def evaluate(
         stopped = str(error)
     usage, seconds = player.meter.usage, round(time.perf_counter() - began, 3)
     outcomes = [one.outcome for one in done]
-    if (player.tactics.within(env).trials or 1) > 1:
+    if player.tactics.trials_in(env) > 1:
         outcomes = [_with_first_trial(one) for one in done]
     read = sum(one.usage.input_tokens for one in done)
     evaluation = Evaluation(

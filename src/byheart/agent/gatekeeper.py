@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
+from importlib import metadata
 from itertools import chain, cycle, islice
 from typing import Any
 
@@ -9,7 +10,6 @@ from byheart.agent.course import Course
 from byheart.agent.examiners import Examiner, Playing, Recorded, Score
 from byheart.agent.kit import Kit
 from byheart.agent.replaying import Replaying
-from byheart.agent.tactics import Tactics
 from byheart.agent.workers import AHEAD
 from byheart.experience.episode import Usage
 from byheart.gate.probes import level_after
@@ -48,9 +48,11 @@ class Gatekeeper:
         arms = f"the draft by {ARMS[draft.after]}, against the live version by {ARMS[draft.before]}"
         arms = "replay of held-out episodes" if exact else arms
         plan, model = self._plan, self._course.player.model
-        setting = (plan.env and plan.env.name, model and model.name, plan.rule, plan.margin)
-        tactics = self._course.player.tactics.within(plan.env)
-        where = repr(setting) + ("" if tactics == Tactics() else repr(tactics))
+        # A test goes on only where it began: another byheart may prompt the arms otherwise.
+        where = repr((
+            metadata.version("byheart"), plan.env and plan.env.name, model and model.name,
+            plan.rule, self._margin(draft), self._course.player.tactics,
+        ))  # fmt: skip
         verdict = store.verdicts.open(form, draft.summary, arms, live.id, changes, where)
         tested = (live.id, draft.before, draft.topic, _weights(changes) or verdict.id)
         first = self._tested.setdefault(tested, verdict.id)
@@ -102,7 +104,7 @@ class Gatekeeper:
         read, total = list(done), len(done) + len(left)
 
         def decide(pairs: Iterable[Pair]) -> Decision:
-            return decide_on(pairs, plan.margin, max_probes=plan.max_probes, **options)
+            return decide_on(pairs, self._margin(draft), max_probes=plan.max_probes, **options)
 
         def wanted() -> int:
             """How many the gate would read if the rest went like those so far, or were all wins."""
@@ -129,6 +131,9 @@ class Gatekeeper:
         items = [(probes[key], known.get(key)) for key in left]
         with self._executor.map(work, items, wanted) as scores:
             return decide(pairs(scores))
+
+    def _margin(self, draft: Draft) -> float:
+        return self._plan.margins.get(draft.topic or "", self._plan.margin)
 
     def _replay(self, verdict: Verdict, live: Version, drafted: Version) -> Decision:
         before, after = self._replaying.by_task(live), self._replaying.by_task(drafted)

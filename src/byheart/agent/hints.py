@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, takewhile
 
 from byheart.agent.prompts import template
+from byheart.agent.turns import CLIP, SYSTEM, examples_in, size
 from byheart.experience.episode import Episode
 from byheart.experience.messages import (
     Message,
     as_text,
-    calls_of,
     estimate_tokens,
     shorten,
-    text_of,
     transcript,
 )
 from byheart.gate.versions import Adapter, Lesson, Skill
@@ -20,12 +18,9 @@ from byheart.gate.versions import Adapter, Lesson, Skill
 BUDGET = 1_500
 """Tokens that may be added to a prompt, with the skills' definitions."""
 EPISODES = 3
-CLIP = 240
-"""Characters of each line of an episode."""
 LEAST = 60
 """An episode is not worth showing in fewer tokens than this."""
 
-_SYSTEM = ("system", "developer")
 _OUTCOMES = {True: "succeeded", False: "failed", None: "outcome unknown"}
 
 
@@ -41,6 +36,8 @@ class Hints:
     adapter: Adapter | None = None
     """The adapter of the request's topic, if that has been released."""
     advice: str = ""
+    room: int = 0
+    """What the lessons and skills left of the budget."""
 
     def __str__(self) -> str:
         return self.text
@@ -54,7 +51,6 @@ def fitted(
 ) -> Hints:
     """As much as fits, with what the gate has tested first."""
     hints, room = Hints(), budget
-    lines: list[str] = []
 
     def fits(text: str) -> bool:
         nonlocal room
@@ -65,19 +61,11 @@ def fitted(
         return True
 
     for lesson in lessons:
-        line = f"- {lesson.text}" if lines else f"{template('lessons')}\n- {lesson.text}"
-        if fits(line):
+        if fits(f"- {lesson.text}" if hints.lessons else _listed([lesson])):
             hints.lessons.append(lesson)
-            lines.append(line)
     hints.skills.extend(skill for skill in skills if fits(as_text(skill.spec)))
-    for number, episode in enumerate(episodes):
-        opening = "\n" if hints.episodes else f"\n{template('episodes')}\n\n"
-        share = max(room // (len(episodes) - number), min(room, 3 * LEAST))
-        share -= estimate_tokens(opening) + 1
-        if share >= LEAST and fits(text := opening + _told(episode, share)):
-            hints.episodes.append(episode)
-            lines.append(text)
-    return Hints(hints.lessons, hints.skills, hints.episodes, "\n".join(lines).strip())
+    told, text = _described(episodes, room)
+    return replace(hints, episodes=told, text=(_listed(hints.lessons) + text).strip(), room=room)
 
 
 def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) -> list[Message]:
@@ -86,12 +74,15 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
     A small model copies a described episode word for word, but imitates one that stands in the
     conversation. So `as_turns` shows successes that way, until the conversation is long.
     """
-    at = next((i for i, m in enumerate(messages) if m["role"] not in _SYSTEM), len(messages))
+    at = next((i for i, m in enumerate(messages) if m["role"] not in SYSTEM), len(messages))
     text, turns = hints.text, []
-    if as_turns and _size(messages) <= 2 * BUDGET:
-        room = estimate_tokens(text)
-        if turns := _as_turns(hints.episodes, room):
-            text = fitted(hints.lessons, [], [], room).text
+    if as_turns and size(messages) <= 2 * BUDGET:
+        # A correction or a picture cannot be a turn, and must not be lost.
+        apart = [e for e in hints.episodes if e.correction or (e.success and not _is_text(e))]
+        _, told = _described(apart, hints.room * len(apart) // max(len(hints.episodes), 1))
+        others = [e.messages for e in hints.episodes if e.success and e not in apart]
+        if turns := examples_in(others, hints.room - estimate_tokens(told)):
+            text = (_listed(hints.lessons) + told).strip()
     system = list(messages[:at])
     if text := f"{text}\n\n{hints.advice}".strip():
         # In the last one, so that all before it stays cached. Many templates allow only one.
@@ -105,38 +96,29 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
     return [*system, *turns, *messages[at:]]
 
 
-def _as_turns(episodes: Sequence[Episode], room: int) -> list[Message]:
-    """As many of the successes as fit, the nearest last. One so shown beats three described."""
-    told = ([m for m in e.messages if m["role"] not in _SYSTEM] for e in episodes if e.success)
-    whole = [turns for turns in told if all(map(_is_text, turns))]
-    if sum(map(_size, whole)) > room:
-        whole = [list(map(_clipped, turns)) for turns in whole]
-    shown: list[Message] = []
-    for turns in whole:
-        if _size(turns) <= room:
-            shown, room = turns + shown, room - _size(turns)
-    return shown or (_opening(whole[0], room) if whole else [])
+def _is_text(episode: Episode) -> bool:
+    return not any(isinstance(message.get("content"), list) for message in episode.messages)
 
 
-def _opening(turns: list[Message], room: int) -> list[Message]:
-    """The first steps that fit, each with its results. None, if not even one does."""
-    sizes = accumulate(_size([message]) for message in turns)
-    fitting = len(list(takewhile(lambda size: size <= room, sizes)))
-    cuts = [at for at, m in enumerate(turns[: fitting + 1]) if m["role"] == "assistant"]
-    return turns[: cuts[-1]] if len(cuts) > 1 else []
+def _listed(lessons: Sequence[Lesson]) -> str:
+    return (
+        "".join([template("lessons"), *(f"\n- {one.text}" for one in lessons)]) if lessons else ""
+    )
 
 
-def _clipped(message: Message) -> Message:
-    is_result = message["role"] == "tool"
-    return message | {"content": shorten(text_of(message), CLIP)} if is_result else message
-
-
-def _size(messages: Sequence[Message]) -> int:
-    return sum(estimate_tokens(text_of(m) + "".join(map(str, calls_of(m)))) for m in messages)
-
-
-def _is_text(message: Message) -> bool:
-    return not isinstance(message.get("content"), list)
+def _described(episodes: Sequence[Episode], room: int) -> tuple[list[Episode], str]:
+    """Those that fit, and the text that tells of them."""
+    told: list[Episode] = []
+    whole = ""
+    for number, episode in enumerate(episodes):
+        opening = "\n" if told else f"\n{template('episodes')}\n\n"
+        share = max(room // (len(episodes) - number), min(room, 3 * LEAST))
+        share -= estimate_tokens(opening) + 1
+        if share >= LEAST:
+            text = f"\n{opening}{_told(episode, share)}"
+            told.append(episode)
+            whole, room = whole + text, room - estimate_tokens(text)
+    return told, whole
 
 
 def _told(episode: Episode, tokens: int) -> str:

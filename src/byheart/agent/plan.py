@@ -72,6 +72,8 @@ class Plan:
     """By default, as last time."""
     cluster: str | None = None
     """The address of a Ray cluster to run on."""
+    margins: Mapping[str, float] = field(default_factory=dict)
+    """In place of `margin`, for single topics' adapters. A negative one asks for that gain."""
 
     def __post_init__(self) -> None:
         if isinstance(self.forms, str):
@@ -104,7 +106,10 @@ class Plan:
         if not all(0 <= floor <= 1 for floor in (self.floor or 0, *self.floors.values())):
             raise BadInput("A floor is a score from 0 to 1.")
         # A bad margin or rule should not come to light only after the practice.
-        decide([], self.margin, max_probes=self.max_probes, rule=self.rule)
+        for margin in (self.margin, *self.margins.values()):
+            decide([], margin, max_probes=self.max_probes, rule=self.rule)
+        if self.margin < 0:
+            raise BadInput("Only a single topic's margin may be negative.")
 
     @cached_property
     def sample(self) -> Attempt | None:
@@ -125,11 +130,13 @@ class Plan:
             return False
         return bool(set(self.forms or ()) - {"skills"}) or not (self.env is None or self.stateful)
 
-    def learners(self, model: Model | None, store: Store) -> list[Learner]:
+    def learners(
+        self, model: Model | None, store: Store, examples: int = EPISODES
+    ) -> list[Learner]:
         if pilot := pilot_of(self.env):
             learners = list(pilot.learners())
         else:
-            learners = [self._skills(model), LessonLearner(), self._weights(store)]
+            learners = [self._skills(model), LessonLearner(), self._weights(store, examples)]
         offered = [learner.form for learner in learners]
         possible = FORMS[: 1 if model is None else 3 if model.takes_adapters else 2]
         own = []
@@ -153,7 +160,7 @@ class Plan:
             return RefusalLearner(self.options)
         return SkillLearner(self.options)
 
-    def _weights(self, store: Store) -> Learner:
+    def _weights(self, store: Store, examples: int) -> Learner:
         def drafted() -> list[Adapter]:
             """`forget` takes an adapter out of its verdicts too."""
             items = (item for verdict in store.verdicts.all() for item in verdict.changes.values())
@@ -164,6 +171,6 @@ class Plan:
             epochs=self.epochs or getattr(self.env, "epochs", EPOCHS),
             floor=getattr(self.env, "floor", None) if self.floor is None else self.floor,
             floors=self.floors, activate=self.activate, admission=self.admission,
-            examples=EPISODES, replay=self.replay, earlier=drafted,
+            examples=examples, replay=self.replay, earlier=drafted,
             reopened_at=partial(reopened_at, store),
         )  # fmt: skip

@@ -25,13 +25,12 @@ def play(
     A trial's usage includes the reflection that led to it. Retries are sampled, with or without
     advice, since a greedy model would only repeat itself.
     """
-    tactics = player.tactics.within(env)
-    pilot = pilot_of(env) or _Conversing(replace(player, tactics=tactics), env.name)
+    tactics, pilot = player.tactics, pilot_of(env) or _Conversing(player, env.name)
     if not tactics.remembers:
         version = version.edited(drop=[lesson.id for lesson in version.lessons])
     briefing = Briefing(version, route, player.model, player.meter, player.store.files)
     trials: list[Attempt] = []
-    for number in range(1, (tactics.trials or 1) + 1):
+    for number in range(1, tactics.trials_in(env) + 1):
         tally, advice = Tally(player.meter), briefing.advice
         if trials and tactics.reflects:
             said = pilot.advise(trials[-1], replace(briefing, meter=tally))

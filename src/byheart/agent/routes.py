@@ -91,7 +91,7 @@ class Player:
             version = Version(version.id, version.skills)
         return hints_for(
             self.store, version, request, scope, budget=self.hint_budget,
-            episodes=0 if route == "skills" else self.tactics.shown,
+            episodes=0 if route == "skills" else self.tactics.examples,
             tools=attempt.toolbox if attempt else (),
         )  # fmt: skip
 

@@ -39,10 +39,10 @@ class Scores:
     ) -> None:  # fmt: skip
         self.player, self.version, self.tasks = player, version, tasks
         self._env, self._where, self._afresh = env, (workers, cluster), afresh
-        model, self._tactics = player.model and player.model.name, player.tactics.within(env)
+        model = player.model and player.model.name
         self._setting = (
             metadata.version("byheart"), env.name, split, model, player.instructions,
-            replace(self._tactics, examples=None),
+            replace(player.tactics, examples=0),
         )  # fmt: skip
         last = player.store.db.value("SELECT max(seq) FROM episodes")
         stored = player.store.episodes.tally.episodes, last
@@ -67,13 +67,13 @@ class Scores:
     def _identity(self, arm: Arm) -> str:
         """All that a result depends on, and no more."""
         recalled = None if arm.route in ("base", "adapter") else self._recalled
-        shown = recalled and self._tactics_of(arm).shown
+        shown = recalled and self._tactics_of(arm).examples
         learned = self._learned if arm.route in (None, "skills") else None
         folder = arm.adapter and arm.adapter.folder
         return _digest(self._setting, arm.route, folder, recalled, shown, learned)
 
     def _tactics_of(self, arm: Arm) -> Tactics:
-        tactics = self._tactics
+        tactics = self.player.tactics
         return tactics if arm.examples is None else replace(tactics, examples=arm.examples)
 
     def _play(self, arm: Arm, named: dict[str, Task]) -> None:

@@ -1,6 +1,6 @@
 """How a task is gone about: its trials, its examples, and how each reply is asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from byheart.agent.hints import EPISODES
 from byheart.errors import BadInput
@@ -16,26 +16,19 @@ class Tactics:
     """The most that a task gets. By default the environment's `trials`, or else 1."""
     retries: str = "reflect"
     prompting: str = "plain"
-    examples: int | None = None
-    """The most episodes that retrieval shows. By default the environment's `examples`, or 3."""
+    examples: int = EPISODES
+    """The most episodes that retrieval shows."""
 
     def __post_init__(self) -> None:
-        for name, least in (("trials", 1), ("examples", 0)):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, int) and value >= least):
-                raise BadInput(f"{name} must be a whole number, at least {least}, not {value!r}.")
+        if self.trials is not None:
+            _checked("trials", self.trials, 1)
+        _checked("examples", self.examples, 0)
         for name, choices in (("retries", RETRIES), ("prompting", PROMPTINGS)):
             if (value := getattr(self, name)) not in choices:
                 raise BadInput(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
-    def within(self, env: object) -> "Tactics":
-        """With the environment's own choices for what was left open."""
-        left = (name for name in ("trials", "examples") if getattr(self, name) is None)
-        return replace(self, **{name: getattr(env, name) for name in left if hasattr(env, name)})
-
-    @property
-    def shown(self) -> int:
-        return EPISODES if self.examples is None else self.examples
+    def trials_in(self, env: object) -> int:
+        return self.trials or _checked("trials", getattr(env, "trials", 1), 1)
 
     @property
     def remembers(self) -> bool:
@@ -44,3 +37,9 @@ class Tactics:
     @property
     def reflects(self) -> bool:
         return self.remembers and self.retries == "reflect"
+
+
+def _checked(name: str, count: object, least: int) -> int:
+    if not isinstance(count, int) or count < least:
+        raise BadInput(f"{name} must be a whole number, at least {least}, not {count!r}.")
+    return count

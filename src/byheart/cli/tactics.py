@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from byheart.agent.hints import EPISODES
 from byheart.agent.tactics import PROMPTINGS, RETRIES, Tactics
 
 
@@ -12,7 +13,7 @@ def arguments(parser: ArgumentParser) -> None:
     )
     add("--retries", choices=RETRIES, default="reflect", help="with advice (default), or without")
     add("--prompting", choices=PROMPTINGS, default="plain", help="a baseline (default: plain)")
-    add("--examples", type=int, metavar="N", help="the most episodes that retrieval shows")
+    add("--examples", type=int, default=EPISODES, metavar="N", help="the most that retrieval shows")
 
 
 def chosen(args: Namespace) -> Tactics:

@@ -71,14 +71,16 @@ def decide(
     """Decide on a draft from (score before, score after), one pair for each task.
 
     Pairs are read only until the answer is known. The draft may be up to `margin` worse while
-    `cheaper()` holds, and must otherwise be better. Its mean score must reach `floor`.
+    `cheaper()` holds, and must otherwise be better. A negative margin asks for that gain in any
+    case. Its mean score must reach `floor`.
     """
-    if not (0 <= margin < 1 and 0 < level < 1 and max_probes > 0):
-        raise BadInput("margin must be in [0, 1), level in (0, 1), and max_probes above 0")
+    if not (-0.5 <= margin < 1 and 0 < level < 1 and max_probes > 0):
+        raise BadInput("margin must be in [-0.5, 1), level in (0, 1), and max_probes above 0")
     if rule not in RULES:
         raise BadInput(f"There is no rule {rule!r}. Use one of: {', '.join(RULES)}.")
+    strict = min(margin, 0.0)
     # By the margin allowed: that the draft clears its bar, and that it falls short.
-    bets = {m: (_Bet(-m), _Bet(m - INDIFFERENCE)) for m in (0.0, margin)}
+    bets = {m: (_Bet(-m), _Bet(m - INDIFFERENCE)) for m in (strict, margin)}
     below_floor = _Bet(0.0)
     count, before, after, net_wins, allowed = 0, 0.0, 0.0, 0, margin
 
@@ -88,7 +90,7 @@ def decide(
     for old, new in _checked(islice(pairs, max_probes)):
         count, before, after = count + 1, before + old, after + new
         net_wins += (new > old) - (new < old)
-        allowed = margin if cheaper() else 0.0
+        allowed = margin if cheaper() else strict
         if rule != "sequential":
             continue
         for clears, falls_short in bets.values():
@@ -96,7 +98,7 @@ def decide(
             falls_short.see(old - new)
         below_floor.see(floor - new)
         if after / count >= floor:
-            if bets[0.0][0].wealth >= 1 / level:
+            if bets[strict][0].wealth >= 1 / level:
                 return decision("approved", "better")
             if bets[allowed][0].wealth >= 1 / level:
                 return decision("approved", f"not worse by more than {margin:g}")
@@ -113,12 +115,16 @@ def decide(
         return decision("waiting", f"too little evidence: it needs {more}")
     if after / count < floor:
         return decision("refused", f"below the floor of {floor:g}")
+    if rule == "point" and after / count == floor:
+        return decision("refused", f"not above the floor of {floor:g}")
     if rule != "sequential":
         passed = net_wins > 0 if rule == "wins" else gain >= -allowed
         return decision("approved" if passed else "refused", f"by the {rule} rule")
     # A test that was cut short of the usual number of probes has not shown this much.
     if gain + allowed <= 0 and count >= MAX_PROBES:
-        return decision("refused", "worse" if gain < 0 else "no better")
+        return decision(
+            "refused", "worse" if gain < 0 else "too small a gain" if gain else "no better"
+        )
     return decision("waiting", f"too little evidence: it needs more than {count} probes")
 
 

@@ -20,8 +20,6 @@ class Mixed(Sorting):
 class Sparing(Sorting):
     """Its test split is not to be touched."""
 
-    examples = 1
-
     def tasks(self, split, seed):
         assert split == "train"
         return super().tasks(split, seed)
@@ -107,8 +105,18 @@ def test_numbers_of_examples_are_compared_on_held_out_training_tasks(run):
     assert read["0"] < read["1"] < read["2"] < read["3"] < read["6"] < read["12"]
     # No call is allowed, so these are the same results.
     routes = ("routes", "--split", "probes", "--only", "retrieval", "--max-calls", "0")
-    assert tokens(*routes) == {"retrieval": read["1"]}
+    assert tokens(*routes) == {"retrieval": read["3"]}
     assert tokens(*routes, "--examples", "6") == {"retrieval": read["6"]}
+
+
+def test_a_topic_may_have_a_margin_of_its_own(run):
+    def released(*margins):
+        learned = run(*LEARN, "--episodes", "100", "--max-probes", "12", *margins)
+        return [v["summary"] for v in learned["verdicts"] if v["outcome"] == "approved"]
+
+    assert released("--margin", "letters=-0.5") == []
+    assert released("--margin", "parcels=-0.5") == ["Release letters"]
+    assert "single topic" in run(*LEARN, "--margin", "-0.1")["error"]
 
 
 def test_a_function_is_a_teacher(run):

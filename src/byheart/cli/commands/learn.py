@@ -17,6 +17,8 @@ from byheart.skills.options import ABLATIONS
 from byheart.weights.admission import ADMISSIONS
 from byheart.weights.syllabus import REPLAY
 
+_MARGIN = f"how much worse a cheaper draft may be (default: {MARGIN})"
+
 
 def arguments(parser: ArgumentParser) -> None:
     options.running(parser, "without one, learn from the stored episodes")
@@ -33,27 +35,27 @@ def arguments(parser: ArgumentParser) -> None:
     add("--replay", type=float, default=REPLAY, metavar="X", help="old episodes for each new one")
     add("--admission", choices=ADMISSIONS, default="either", help="of a topic to training")
     add("--checks", type=int, default=CHECKS, metavar="N", help="tasks of each released topic")
-    add("--floor", type=floor, action="append", metavar="[TOPIC=]X", help="of a release")
-    add("--margin", type=float, default=MARGIN, help="how much worse a cheaper draft may be")
+    add("--floor", type=by_topic, action="append", metavar="[TOPIC=]X", help="of a release")
+    add("--margin", type=by_topic, action="append", metavar="[TOPIC=]X", help=_MARGIN)
     add("--max-probes", type=int, default=MAX_PROBES, metavar="N", help="for each draft")
     add("--rule", choices=RULES, default="sequential", help="the gate's (default: sequential)")
 
 
-def floor(text: str) -> tuple[str, float]:
+def by_topic(text: str) -> tuple[str, float]:
     topic, _, score = text.rpartition("=")
     return topic, float(score)
 
 
 def run(args: Namespace, screen: Screen) -> None:
-    floors = dict(args.floor or ())
+    floors, margins = dict(args.floor or ()), dict(args.margin or ())
     plan = Plan(
         env=options.environment(args), forms=args.forms, episodes=args.episodes,
         teacher=load_teacher(args.teacher) if args.teacher else None, read_only=args.read_only,
         writer=args.writer, options=ABLATIONS[args.ablation], seed=args.seed, workers=args.workers,
-        margin=args.margin, max_probes=args.max_probes, rule=args.rule, epochs=args.epochs,
+        margin=margins.pop("", MARGIN), margins=margins, max_probes=args.max_probes, rule=args.rule,
         floor=floors.pop("", None), floors=floors, history=args.history, rounds=args.rounds,
         replay=args.replay, admission=args.admission, checks=args.checks,
-        max_lessons=args.max_lessons, cluster=args.cluster,
+        max_lessons=args.max_lessons, cluster=args.cluster, epochs=args.epochs,
     )  # fmt: skip
     store, note = Memory(args.home).store, options.model_note(plan.env)
     last = store.note(note)
