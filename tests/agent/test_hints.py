@@ -8,6 +8,7 @@ from byheart.agent.hints import BUDGET, fitted, hinted
 from byheart.agent.turns import size
 from byheart.experience.episode import Episode
 from byheart.experience.messages import (
+    EXAMPLE,
     assistant_message,
     calls_of,
     estimate_tokens,
@@ -30,7 +31,7 @@ def episode(room, steps, result="A dusty box of old letters." * 4, success=True)
 def shown(*episodes):
     *examples, asked = hinted([ASKED], fitted([], [], episodes, BUDGET), as_turns=True)
     assert asked == ASKED
-    return examples
+    return [{key: value for key, value in m.items() if key != EXAMPLE} for m in examples]
 
 
 @pytest.mark.parametrize(("steps", "count"), [(2, 3), (18, 2), (30, 1)])

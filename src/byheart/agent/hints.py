@@ -7,6 +7,7 @@ from byheart.agent.prompts import template
 from byheart.agent.turns import CLIP, SYSTEM, examples_in, size
 from byheart.experience.episode import Episode
 from byheart.experience.messages import (
+    EXAMPLE,
     Message,
     as_text,
     estimate_tokens,
@@ -93,7 +94,7 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
         else:
             content = f"{content}\n\n{text}" if content else text
         system.append(last | {"content": content})
-    return [*system, *turns, *messages[at:]]
+    return [*system, *(turn | {EXAMPLE: True} for turn in turns), *messages[at:]]
 
 
 def _is_text(episode: Episode) -> bool:

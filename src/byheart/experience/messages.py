@@ -16,6 +16,8 @@ ToolSpec = dict[str, Any]
 ROLES = ("system", "developer", "user", "assistant", "tool")
 UNTAUGHT = {"weight": 0}
 """Marks an assistant's message that is not to be trained on, as in OpenAI's fine-tuning files."""
+EXAMPLE = "example"
+"""The key that marks a message of an earlier episode, in a local model's prompt."""
 
 
 @dataclass(frozen=True, slots=True)

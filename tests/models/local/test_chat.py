@@ -2,7 +2,9 @@ from random import Random
 
 import pytest
 
+from byheart.agent.hints import BUDGET, fitted, hinted
 from byheart.errors import ModelError
+from byheart.experience.episode import Episode
 from byheart.experience.messages import Call
 from tests.models.samples import PICTURE, said
 from tests.models.tiny import TEMPLATE, conversation, tiny_model, transformers
@@ -65,3 +67,12 @@ def test_training_sees_each_call_after_the_very_prompt_that_answering_will(chat,
         assert any(s.tokens[: len(whole)] == whole and len(prompt) in s.targets for s in samples)
     assert sum(len(s.targets) for s in samples) == sum(len(str(call)) + 1 for call in calls)
     assert len(samples) == 1 or chat.context == 300
+
+
+@pytest.mark.parametrize(("context", "shown"), [(4000, True), (600, False)])
+def test_examples_give_way_before_the_request_does(chat, tokenizer, context, shown):
+    steps = [part for n in range(4) for part in (Call("f", {"n": n}), "x" * 60)]
+    example = Episode(conversation("Tidy the shed.", *steps), success=True)
+    messages = hinted(conversation("Paint it.", *steps), fitted([], [], [example], BUDGET), True)
+    text = tokenizer.decode(chat(context).prompt(messages))
+    assert "Paint it." in text and ("Tidy the shed." in text) == shown

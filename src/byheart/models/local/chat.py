@@ -17,7 +17,7 @@ import llguidance.hf
 from jinja2 import TemplateError
 
 from byheart.errors import ModelError
-from byheart.experience.messages import Message, Step, is_taught, steps_of, text_of
+from byheart.experience.messages import EXAMPLE, Message, Step, is_taught, steps_of, text_of
 
 Tokens = list[int]
 
@@ -72,6 +72,9 @@ class Chat:
         if len(turns) % 2 == 0:
             turns.append([])
         *_, start = self._starts(system, turns)
+        if start > 1 and any(EXAMPLE in message for message in messages):
+            # Or an example's request would be kept in place of the real one.
+            return self.prompt([message for message in messages if EXAMPLE not in message])
         return self._joined(system, [turns[0], *turns[start:]])
 
     def samples(self, messages: Sequence[Message]) -> list[Sample]:
