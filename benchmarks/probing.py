@@ -50,6 +50,7 @@ def by_generate(network, episodes):
             rows = {n: step for n, step in enumerate(wave, first) if step}
             width, most = max(len(p) for p, _ in rows.values()), max(n for _, n in rows.values())
             given = torch.tensor([[-1] * (width - len(p)) + p for p, _ in rows.values()])
+            given = given.to(network.device)
             written = network.generate(
                 given.clamp(min=0), attention_mask=given >= 0, max_new_tokens=most,
                 do_sample=False, eos_token_id=None, pad_token_id=0,
@@ -64,6 +65,7 @@ def main():
     talks, history = demonstrations(args, args.episodes)
     network, chat = load(args.model)
     plain = AutoModelForCausalLM.from_pretrained(args.model, dtype=network.like.dtype)
+    plain.to(network.like.device)
     episodes = [list(steps(chat, messages, history)) for messages in talks]
     seconds, ours = timed(lambda: by_byheart(network, episodes))
     peer, theirs = timed(lambda: by_generate(plain, episodes))
