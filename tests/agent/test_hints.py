@@ -65,6 +65,28 @@ def test_a_correction_is_kept_beside_the_turns():
     assert turns == right.messages
 
 
+@pytest.mark.parametrize("budget", [120, 200, 300, 700, BUDGET])
+@pytest.mark.parametrize("count", [2, 11, 23])
+def test_a_correction_is_kept_however_little_room_there_is(budget, count):
+    wrong = replace(episode("loft", 0, success=False), correction="Ask before opening.")
+    hints = fitted([], [], [wrong, *(episode(n, 0) for n in range(count))], budget)
+    *added, _ = hinted([ASKED], hints, as_turns=True)
+    assert "Ask before opening." in added[0]["content"] and size(added) <= budget
+
+
+def test_more_may_be_turns_than_could_be_described():
+    episodes = [episode(n, 8, "Empty.") for n in range(24)]
+    assert len(fitted([], [], episodes, BUDGET).episodes) < 24
+    assert sum(turn["role"] == "user" for turn in shown(*episodes)) == 24
+
+
+@pytest.mark.parametrize("role", ["system", "user"])
+def test_text_in_parts_is_a_turn_like_any_other(role):
+    first = {"role": role, "content": [{"type": "text", "text": "Be kind."}]}
+    plain = episode("shed", 1).messages
+    assert shown(Episode([first, *plain], success=True))[-len(plain) :] == plain
+
+
 def test_long_replies_have_the_whole_budget():
     said = [{"role": "user", "content": "Why?"}, assistant_message("Because it is so. " * 50)]
     assert shown(*[Episode(said, success=True)] * 3) == said * 3

@@ -11,6 +11,7 @@ from byheart.experience.messages import (
     Message,
     as_text,
     estimate_tokens,
+    is_text,
     shorten,
     transcript,
 )
@@ -39,6 +40,8 @@ class Hints:
     advice: str = ""
     room: int = 0
     """What the lessons and skills left of the budget."""
+    found: Sequence[Episode] = ()
+    """All that retrieval found. More of them may fit as turns than `text` could tell of."""
 
     def __str__(self) -> str:
         return self.text
@@ -66,7 +69,8 @@ def fitted(
             hints.lessons.append(lesson)
     hints.skills.extend(skill for skill in skills if fits(as_text(skill.spec)))
     told, text = _described(episodes, room)
-    return replace(hints, episodes=told, text=(_listed(hints.lessons) + text).strip(), room=room)
+    text = (_listed(hints.lessons) + text).strip()
+    return replace(hints, episodes=told, text=text, room=room, found=episodes)
 
 
 def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) -> list[Message]:
@@ -78,10 +82,10 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
     at = next((i for i, m in enumerate(messages) if m["role"] not in SYSTEM), len(messages))
     text, turns = hints.text, []
     if as_turns and size(messages) <= 2 * BUDGET:
-        # A correction or a picture cannot be a turn, and must not be lost.
-        apart = [e for e in hints.episodes if e.correction or (e.success and not _is_text(e))]
-        _, told = _described(apart, hints.room * len(apart) // max(len(hints.episodes), 1))
-        others = [e.messages for e in hints.episodes if e.success and e not in apart]
+        apart = list(filter(_is_apart, hints.episodes))
+        share = max(hints.room // max(len(hints.episodes), 1), 3 * LEAST)
+        _, told = _described(apart, min(share * len(apart), hints.room))
+        others = [e.messages for e in hints.found if e.success and not _is_apart(e)]
         if turns := examples_in(others, hints.room - estimate_tokens(told)):
             text = (_listed(hints.lessons) + told).strip()
     system = list(messages[:at])
@@ -97,8 +101,10 @@ def hinted(messages: Sequence[Message], hints: Hints, as_turns: bool = False) ->
     return [*system, *(turn | {EXAMPLE: True} for turn in turns), *messages[at:]]
 
 
-def _is_text(episode: Episode) -> bool:
-    return not any(isinstance(message.get("content"), list) for message in episode.messages)
+def _is_apart(episode: Episode) -> bool:
+    """A correction or a picture cannot be a turn, and must not be lost."""
+    said = (message for message in episode.messages if message["role"] not in SYSTEM)
+    return bool(episode.correction or (episode.success and not all(map(is_text, said))))
 
 
 def _listed(lessons: Sequence[Lesson]) -> str:

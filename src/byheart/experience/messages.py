@@ -16,7 +16,7 @@ ToolSpec = dict[str, Any]
 ROLES = ("system", "developer", "user", "assistant", "tool")
 UNTAUGHT = {"weight": 0}
 """Marks an assistant's message that is not to be trained on, as in OpenAI's fine-tuning files."""
-EXAMPLE = "example"
+EXAMPLE = "byheart_example"
 """The key that marks a message of an earlier episode, in a local model's prompt."""
 
 
@@ -49,6 +49,11 @@ def text_of(message: Message) -> str:
     if isinstance(content, list):
         return "\n".join(part["text"] for part in content if isinstance(part.get("text"), str))
     return content or ""
+
+
+def is_text(message: Message) -> bool:
+    content = message.get("content")
+    return not isinstance(content, list) or all("text" in part for part in content)
 
 
 def is_taught(message: Message) -> bool:

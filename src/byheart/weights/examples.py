@@ -12,7 +12,7 @@ ONE_IN = 5
 MOST_TAUGHT = 3
 """How often one example is taught. Where requests are alike, the same few are shown for all."""
 LONGEST = 480
-"""Characters of a request and its reply. Retrieval does not show much longer ones as turns."""
+"""Characters of a request and its reply. Longer ones cost too much to train on several times."""
 
 Messages = Sequence[Message]
 

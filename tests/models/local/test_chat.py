@@ -76,3 +76,11 @@ def test_examples_give_way_before_the_request_does(chat, tokenizer, context, sho
     messages = hinted(conversation("Paint it.", *steps), fitted([], [], [example], BUDGET), True)
     text = tokenizer.decode(chat(context).prompt(messages))
     assert "Paint it." in text and ("Tidy the shed." in text) == shown
+
+
+@pytest.mark.parametrize("count", range(4))
+def test_no_number_of_examples_cuts_a_request_that_fits_alone(chat, tokenizer, count):
+    request = "a" * 500 + " the key " + "b" * 500
+    example = Episode([*said("q" * 400), {"role": "assistant", "content": "r" * 400}], success=True)
+    messages = hinted(said(request), fitted([], [], [example] * count, BUDGET), True)
+    assert request in tokenizer.decode(chat(2048).prompt(messages))

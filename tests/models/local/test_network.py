@@ -31,7 +31,8 @@ def test_bf16_gives_the_logits_and_gradient_of_fp32(tmp_path, monkeypatch, famil
         return partial(torch.nn.functional.linear, weight=weight, bias=bias)
 
     # The packed kernel needs the hardware.
-    monkeypatch.setattr("byheart.models.local.kernels._packed", linear)
+    if not (torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+        monkeypatch.setattr("byheart.models.local.kernels._packed", linear)
     gradients = []
     for bf16 in (False, True):
         monkeypatch.setattr("byheart.models.local.network.has_bf16", lambda _, bf16=bf16: bf16)

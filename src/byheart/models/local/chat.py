@@ -17,7 +17,15 @@ import llguidance.hf
 from jinja2 import TemplateError
 
 from byheart.errors import ModelError
-from byheart.experience.messages import EXAMPLE, Message, Step, is_taught, steps_of, text_of
+from byheart.experience.messages import (
+    EXAMPLE,
+    Message,
+    Step,
+    is_taught,
+    is_text,
+    steps_of,
+    text_of,
+)
 
 Tokens = list[int]
 
@@ -72,10 +80,11 @@ class Chat:
         if len(turns) % 2 == 0:
             turns.append([])
         *_, start = self._starts(system, turns)
-        if start > 1 and any(EXAMPLE in message for message in messages):
-            # Or an example's request would be kept in place of the real one.
+        tokens = self._joined(system, [turns[0], *turns[start:]])
+        if any(EXAMPLE in m for m in messages) and tokens != self._joined(system, turns, cut=False):
+            # Or an example would be kept in place of the request, or of a part of it.
             return self.prompt([message for message in messages if EXAMPLE not in message])
-        return self._joined(system, [turns[0], *turns[start:]])
+        return tokens
 
     def samples(self, messages: Sequence[Message]) -> list[Sample]:
         """Each reply after just its `prompt`: one sequence, unless it outgrows the context."""
@@ -140,13 +149,14 @@ class Chat:
     def _frame(self, system: Tokens) -> tuple[Tokens, Tokens]:
         return (self._to_system, self._from_system) if system else (self._opening, [])
 
-    def _joined(self, system: Tokens, turns: list[Tokens]) -> Tokens:
+    def _joined(self, system: Tokens, turns: list[Tokens], cut: bool = True) -> Tokens:
         opening, after_system = self._frame(system)
         closings = [after_system]
         closings += (
             [self.end, *self._to_user] if n % 2 else self._to_reply for n in range(len(turns))
         )
-        parts = _clipped([system, *turns], self._room - len(opening) - sum(map(len, closings)))
+        parts, room = [system, *turns], self._room - len(opening) - sum(map(len, closings))
+        parts = _clipped(parts, room) if cut else parts
         return [
             *opening,
             *chain.from_iterable(chain.from_iterable(zip(parts, closings, strict=True))),
@@ -165,8 +175,8 @@ def _said(messages: Sequence[Message]) -> Iterator[tuple[str, str, bool]]:
     for step in steps_of(messages):
         steps[step.turn].append(step)
     for turn, message in enumerate(messages):
-        content, role = message.get("content"), message["role"]
-        if isinstance(content, list) and any("text" not in part for part in content):
+        role = message["role"]
+        if not is_text(message):
             raise ModelError("A local model reads text only. Use an endpoint for images.")
         for step in steps[turn]:
             yield "assistant", str(step.call), is_taught(message)
