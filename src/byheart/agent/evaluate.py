@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -121,10 +121,14 @@ def evaluate(
 
 
 def tasks_of(env: Environment, split: str, seed: int, count: int) -> list[Task]:
-    """One of each topic in turn."""
     first_task(env, split, seed)
+    return spread(islice(env.tasks(split, seed), max(count, LOOKAHEAD)), count)
+
+
+def spread(tasks: Iterable[Task], count: int) -> list[Task]:
+    """One of each topic in turn."""
     kinds = defaultdict(list)
-    for task in islice(env.tasks(split, seed), max(count, LOOKAHEAD)):
+    for task in tasks:
         kinds[task.topic].append(task)
     return list(islice(filter(None, chain.from_iterable(zip_longest(*kinds.values()))), count))
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 
-from byheart.agent.evaluate import tasks_of
+from byheart.agent.evaluate import LOOKAHEAD, spread, tasks_of
 from byheart.agent.memory import Memory
 from byheart.agent.recall import alike_in
 from byheart.agent.routes import Player
@@ -90,7 +90,8 @@ def _compare(
     if untested := sorted(trained.keys() - version.adapters.keys()):
         notes.append(f"Rows that force an adapter use a draft's for: {', '.join(untested)}.")
     about = {"table": args.table, "env": env.name, "model": model.name, "version": version.id}
-    about |= {"drafts": args.draft or [], "not_live": untested, "episodes": len(tasks)}
+    about |= {"drafts": args.draft or [], "not_live": untested}
+    about |= {"split": split, "episodes": len(tasks)}
     kind = split if split == _HELD else f"{split} tasks"
     title = f"{env.name}: {len(tasks):,} {kind}, {model.name}"
     screen.result(about | {"rows": rows}, table(headers, cells, title), "\n".join(notes))
@@ -99,8 +100,10 @@ def _compare(
 def _tasks(store: Store, env: Environment, split: str, args: Namespace) -> list[Task]:
     if split != _HELD:
         return tasks_of(env, split, args.seed, args.episodes)
-    if probes := to_probe(store, env, args.seed, args.episodes, lambda task: True, {}):
-        return list(probes.values())
+    # Those that approved an adapter come last, since they would flatter it.
+    count, uses = max(args.episodes, LOOKAHEAD), store.tasks.uses()
+    if probes := to_probe(store, env, args.seed, count, lambda task: True, uses):
+        return spread(probes.values(), args.episodes)
     raise BadInput(f"{env.name} has too few training tasks to hold any out. Name a --split.")
 
 
