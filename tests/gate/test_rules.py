@@ -31,6 +31,14 @@ def test_a_draft_at_the_bar_passes_no_more_often_than_the_level():
     assert approval_rate(0.5, 0.5, margin=0) <= 0.05
 
 
+@pytest.mark.parametrize("rule", ["sequential", "point", "wins"])
+def test_no_rule_passes_over_the_gain_that_was_asked_for(rule):
+    def approved(before):
+        return byheart.gate.decide([(before, 1)] * 200, -0.3, rule=rule).approved
+
+    assert approved(0.5) and not approved(0.9)
+
+
 def test_a_negative_margin_asks_for_that_gain():
     assert approval_rate(0.5, 0.7, margin=-0.2) <= 0.05
     assert approval_rate(0.3, 0.8, margin=-0.2) >= 0.95

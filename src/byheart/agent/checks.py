@@ -76,7 +76,8 @@ class Checks:
         known = (scores and probe_scores(verdicts_on(store, adapter))) or [1.0] * count
         fall = (len(scores) * fmean(known) - sum(scores)) / count
         # Half of the margin, since the tasks are only a sample.
-        fell = fall > plan.margin / 2 and is_lower(scores, known)
+        margin = plan.margin_for(adapter.topic, against_retrieval=False)
+        fell = fall > margin / 2 and is_lower(scores, known)
         reopened = fell and reopen(store, adapter, time.time())
         if fell:
             what = "is reopened" if reopened else "stays, as it is pinned"

@@ -133,7 +133,7 @@ class Gatekeeper:
             return decide(pairs(scores))
 
     def _margin(self, draft: Draft) -> float:
-        return self._plan.margins.get(draft.topic or "", self._plan.margin)
+        return self._plan.margin_for(draft.topic, draft.before == "retrieval")
 
     def _replay(self, verdict: Verdict, live: Version, drafted: Version) -> Decision:
         before, after = self._replaying.by_task(live), self._replaying.by_task(drafted)

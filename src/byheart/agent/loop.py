@@ -56,9 +56,22 @@ def _round(course: Course, learned: Learned) -> None:
     for learner in course.learners_left():
         _practise(course, learner, learned)
         course.name_topics()
+        if learner.form == "weights":
+            _note_unknown_topics(course)
         for draft in learner.drafts(course.study):
             if verdict := gate.judge(learner.form, draft):
                 learned.verdicts.append(verdict)
+
+
+def _note_unknown_topics(course: Course) -> None:
+    """No error, since a later round may bring the topic."""
+    if named := {*course.plan.floors, *course.plan.margins}:
+        known = {episode.topic for episode in course.study.episodes() if episode.topic}
+        for topic in sorted(named - known):
+            course.player.progress.note(
+                f"A floor or margin is set for {topic!r}, which is no topic. "
+                f"The topics are: {', '.join(sorted(known))}."
+            )
 
 
 def _practise(course: Course, learner: Learner, learned: Learned) -> None:

@@ -111,6 +111,11 @@ class Plan:
         if self.margin < 0:
             raise BadInput("Only a single topic's margin may be negative.")
 
+    def margin_for(self, topic: str | None, against_retrieval: bool) -> float:
+        """A gain is asked over retrieval only, or a good adapter could never be renewed."""
+        margin = self.margins.get(topic or "", self.margin)
+        return margin if against_retrieval else max(margin, 0.0)
+
     @cached_property
     def sample(self) -> Attempt | None:
         """One unplayed attempt, to see what the worlds are like. A world can be slow to start."""

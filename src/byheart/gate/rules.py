@@ -118,7 +118,8 @@ def decide(
     if rule == "point" and after / count == floor:
         return decision("refused", f"not above the floor of {floor:g}")
     if rule != "sequential":
-        passed = net_wins > 0 if rule == "wins" else gain >= -allowed
+        asked = not strict or gain >= -strict
+        passed = net_wins > 0 and asked if rule == "wins" else gain >= -allowed
         return decision("approved" if passed else "refused", f"by the {rule} rule")
     # A test that was cut short of the usual number of probes has not shown this much.
     if gain + allowed <= 0 and count >= MAX_PROBES:

@@ -1,7 +1,11 @@
 import json
+from collections import Counter
+from itertools import islice
+from typing import ClassVar
 
 import pytest
 
+import byheart
 from benchmarks.sorting import Sorting, stand_in
 from byheart.cli.main import main
 from tests.agent.desk import chat
@@ -23,6 +27,22 @@ class Sparing(Sorting):
     def tasks(self, split, seed):
         assert split == "train"
         return super().tasks(split, seed)
+
+
+class Grouped(Sorting):
+    """It lists one topic after the other, and keeps the tasks that were played."""
+
+    played: ClassVar = []
+
+    def __init__(self):
+        super().__init__(topics=2)
+
+    def tasks(self, split, seed):
+        return sorted(islice(super().tasks(split, seed), 1000), key=lambda task: task.topic)
+
+    def start(self, task):
+        self.played.append(task)
+        return super().start(task)
 
 
 def wrong(attempt):
@@ -117,6 +137,34 @@ def test_a_topic_may_have_a_margin_of_its_own(run):
     assert released("--margin", "letters=-0.5") == []
     assert released("--margin", "parcels=-0.5") == ["Release letters"]
     assert "single topic" in run(*LEARN, "--margin", "-0.1")["error"]
+
+
+def test_a_table_s_probes_are_of_every_topic_and_not_the_gate_s(run, tmp_path):
+    env = f"{__name__}:Grouped"
+    run("learn", env, *LEARN[2:], "--episodes", "100")
+    with byheart.Memory(tmp_path / "home") as memory:
+        judged = {pair.label for verdict in memory.store.verdicts.all() for pair in verdict.pairs}
+    Grouped.played.clear()
+    only = ("--only", "retrieval", "--episodes", "20")
+    assert run("table", "routes", env, "--split", "probes", *only)["split"] == "probes"
+    assert Counter(task.topic for task in Grouped.played) == {"letters": 10, "parcels": 10}
+    assert judged and judged.isdisjoint(task.id for task in Grouped.played)
+
+
+def test_a_gain_asked_over_retrieval_does_not_stand_in_the_way_of_a_renewal(run):
+    def approved(episodes):
+        learn = ("learn", "benchmarks.sorting:Sorting", *LEARN[2:-2])
+        learned = run(*learn, "--episodes", episodes, "--margin", "letters=-0.4")
+        return [v["summary"] for v in learned["verdicts"] if v["outcome"] == "approved"]
+
+    assert (approved("7"), approved("60")) == (["Release letters"], ["Renew letters"])
+
+
+@pytest.mark.parametrize("option", ["--floor", "--margin"])
+def test_a_setting_for_no_topic_is_pointed_out(tmp_path, capsys, option):
+    with stand_in():
+        main([*LEARN, "--episodes", "4", option, "Letters=0.1", "--home", str(tmp_path), "--json"])
+    assert "'Letters', which is no topic" in " ".join(capsys.readouterr().err.split())
 
 
 def test_a_function_is_a_teacher(run):
