@@ -15,7 +15,7 @@ from byheart.experience.history import shortened
 from byheart.models.local.batch import Batch
 from byheart.models.local.guessing import Ahead
 from byheart.models.local.model import LocalModel
-from byheart.models.local.network import load
+from byheart.models.local.network import load, weights_of
 
 
 def steps(chat, messages, history):
@@ -64,7 +64,7 @@ def main():
     args = arguments(__doc__, episodes=8).parse_args()
     talks, history = demonstrations(args, args.episodes)
     network, chat = load(args.model)
-    plain = AutoModelForCausalLM.from_pretrained(args.model, dtype=network.like.dtype)
+    plain = weights_of(AutoModelForCausalLM, args.model, network.like.dtype)
     plain.to(network.like.device)
     episodes = [list(steps(chat, messages, history)) for messages in talks]
     seconds, ours = timed(lambda: by_byheart(network, episodes))

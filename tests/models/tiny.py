@@ -55,7 +55,8 @@ def tiny_model(folder, family="llama", template=TEMPLATE, **settings):
 
 def plain(name):
     """The model as transformers alone runs it."""
-    return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    load = transformers.AutoModelForCausalLM.from_pretrained
+    return load(name, dtype=torch.float32, use_kernels=False)
 
 
 def alike(ours, theirs):

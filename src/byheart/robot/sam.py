@@ -68,9 +68,9 @@ def _network(name: str, size: int) -> Any:
     import torch
     from transformers import SamModel
 
-    from byheart.models.local.network import pretrained
+    from byheart.models.local.network import weights_of
 
-    network = pretrained(SamModel, name, dtype=torch.float32).eval()
+    network = weights_of(SamModel, name, torch.float32).eval()
     encoder, prompts = network.vision_encoder, network.prompt_encoder
     cells = size // network.config.vision_config.patch_size
     positions = encoder.pos_embed.data.permute(0, 3, 1, 2)

@@ -59,3 +59,21 @@ def test_quantized_weights_are_left_to_transformers():
     config = partial(transformers.AutoConfig.for_model, "qwen3")
     assert fits(config())
     assert not fits(config(quantization_config={"quant_method": "fp8"}))
+
+
+def test_no_kernel_is_fetched_from_the_hub(tmp_path):
+    from byheart.models.local.network import weights_of
+
+    network = weights_of(transformers.AutoModelForCausalLM, tiny_model(tmp_path), "auto")
+    assert not network.use_kernels
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+def test_a_gpu_is_used_and_plans_no_attention_for_each_new_length(tmp_path):
+    from byheart.models.local.network import load
+
+    network, _ = load(tiny_model(tmp_path, head_dim=64))
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        logits = network.extended(network.changed({}), [(network.cache(), list(range(50)), 1)])
+    called = " ".join(event.name for event in profile.events())
+    assert logits.is_cuda and "scaled_dot_product" in called and "cudnn" not in called

@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from byheart.models.local.chat import Tokens
+from byheart.models.local.kernels import block_for
 from byheart.models.local.network import Network
 from byheart.models.local.prefixes import Prefix, Prefixes
 from byheart.models.local.tree import Row
 
 R = TypeVar("R")
 
-_CHUNK = 192
-"""Of one prompt in one pass. Shorter passes skip most of the masked half of attention."""
 _ROWS = 32
 """Replies in one pass. Others wait their turn, so that memory is bounded."""
 
@@ -40,6 +39,8 @@ class Batch:
 
     def __init__(self, network: Network) -> None:
         self._network, self._prefixes = network, Prefixes(network)
+        # Of one prompt in one pass. Shorter passes skip most of the masked half of attention.
+        self._chunk = 2 * block_for(network.like)
         self._jobs: list[_Job[Any]] = []
         self._changed = threading.Condition()
         self._driver: _Job[Any] | None = None
@@ -77,8 +78,10 @@ class Batch:
         prefixes, rows = list(map(self._prefix, jobs)), []
         for job, prefix in zip(jobs, prefixes, strict=True):
             added = job.wanted[len(prefix.tokens) :]
-            last = len(added) < _CHUNK + job.count
-            rows.append(Row(prefix.cache, *((added, job.count) if last else (added[:_CHUNK], 1))))
+            if len(added) < self._chunk + job.count:
+                rows.append(Row(prefix.cache, added, job.count))
+            else:
+                rows.append(Row(prefix.cache, added[: self._chunk], 1))
         logits = self._network.extended(jobs[0].changes, rows).float().cpu()
         parts = logits.split([row.wanted for row in rows])
         for job, prefix, row, part in zip(jobs, prefixes, rows, parts, strict=True):

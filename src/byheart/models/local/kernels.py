@@ -69,6 +69,11 @@ def has_bf16(device: torch.device) -> bool:
     return False
 
 
+def block_for(like: Tensor) -> int:
+    """Tokens that attend together. Few spare a CPU masked work, and many spare a GPU launches."""
+    return 96 if like.is_cpu else 512
+
+
 def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
     """By key head. The query heads that share one are stacked, so that keys are not copied."""
     if mask is None or not (query.is_cpu and query.requires_grad):

@@ -74,8 +74,11 @@ def _tuned(name: str) -> Network | None:
 def _network(name: str, tuned: bool) -> Network:
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     like = torch.empty(0, dtype=torch.bfloat16 if has_bf16(device) else torch.float32).to(device)
+    if like.is_cuda:
+        # cuDNN's attention is planned anew for each length, and hardly two passes have the same.
+        torch.backends.cuda.enable_cudnn_sdp(False)
     # The tuned path makes its own copy of the weights, so they are read as they are stored.
-    network = pretrained(AutoModelForCausalLM, name, dtype="auto" if tuned else like.dtype)
+    network = weights_of(AutoModelForCausalLM, name, "auto" if tuned else like.dtype)
     head = network.requires_grad_(False).get_output_embeddings()
     shapes = {
         name: layer.weight.shape
@@ -83,6 +86,11 @@ def _network(name: str, tuned: bool) -> Network:
         if type(layer) is nn.Linear and layer is not head
     }
     return (Stack if tuned else Plain)(network, shapes, like)
+
+
+def weights_of(kind: Any, name: str, dtype: torch.dtype | str) -> Any:
+    """Unless told not to, transformers fetches kernels from the hub and runs them."""
+    return pretrained(kind, name, dtype=dtype, use_kernels=False)
 
 
 def pretrained(kind: Any, name: str, **options: Any) -> Any:

@@ -10,8 +10,8 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from byheart.models.local.chat import Tokens
-from byheart.models.local.kernels import Factors, Frozen, attention
-from byheart.models.local.tree import BLOCK, Row, Tree
+from byheart.models.local.kernels import Factors, Frozen, attention, block_for
+from byheart.models.local.tree import Row, Tree
 
 _FUSED = (
     ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
@@ -106,10 +106,11 @@ class Stack:
         return logits
 
     def at_targets(self, changes: Changes, tree: Tree, lean: bool) -> Tensor:
-        blocks = [(read.to(self.like.device), self._mask(sees)) for read, sees in tree.blocks()]
+        size = block_for(self.like)
+        blocks = [(read.to(self.like.device), self._mask(sees)) for read, sees in tree.blocks(size)]
 
         def attend(layer: int, queries: Tensor, pairs: Tensor) -> Tensor:
-            parts = zip(queries.split(BLOCK * self._stacked, 1), blocks, strict=True)
+            parts = zip(queries.split(size * self._stacked, 1), blocks, strict=True)
             read = ((q, pairs.index_select(2, at).unbind(), m) for q, (at, m) in parts)
             return torch.cat([attention(q, k, v, m) for q, (k, v), m in read], 1)
 

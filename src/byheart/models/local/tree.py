@@ -8,9 +8,6 @@ from torch import Tensor
 
 from byheart.models.local.chat import Sample, Tokens, shared
 
-BLOCK = 96
-"""Tokens that attend together. Each block reads only the keys that one of its tokens may see."""
-
 
 class Row(NamedTuple):
     cache: Any
@@ -48,9 +45,9 @@ class Tree:
             self.targets += (sample.tokens[at] for at in sample.targets)
             last = read
 
-    def blocks(self) -> Iterator[tuple[Tensor, Tensor]]:
+    def blocks(self, size: int) -> Iterator[tuple[Tensor, Tensor]]:
         """For each block, the nodes that it reads, and which of them each of its own may see."""
         ends = torch.tensor(self._ends)
-        for own in torch.arange(len(ends)).split(BLOCK):
+        for own in torch.arange(len(ends)).split(size):
             read = (ends[: own[-1] + 1] > own[0]).nonzero()[:, 0]
             yield read, (read <= own[:, None]) & (own[:, None] < ends[read])

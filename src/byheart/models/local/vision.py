@@ -89,11 +89,11 @@ def _loaded(name: str) -> tuple[Any, Any, Any]:
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
-    from byheart.models.local.network import pretrained
+    from byheart.models.local.network import pretrained, weights_of
 
     # Split into tiles, a small image would cost seventeen passes and show no more.
     processor = pretrained(AutoProcessor, name, do_image_splitting=False)
-    network = pretrained(AutoModelForImageTextToText, name, dtype=torch.float32).eval()
+    network = weights_of(AutoModelForImageTextToText, name, torch.float32).eval()
     size = max(network.config.get_text_config().vocab_size, len(processor.tokenizer))
     end = int(np.ravel(network.generation_config.eos_token_id)[0])
     return processor, network, llguidance.hf.from_tokenizer(processor.tokenizer, size, end)
