@@ -82,6 +82,14 @@ def test_bad_feedback_is_explained(proxy, fields, why):
     assert why in answer["error"]["message"]
 
 
+@pytest.mark.parametrize("field", ["success", "reward", "correction"])
+@pytest.mark.parametrize("depth", [500, 5000, 50_000, 1_000_000])
+def test_deep_feedback_is_refused_briefly(proxy, field, depth):
+    body = f'{{"id": "{send(proxy)[1]["id"]}", "{field}": {"[" * depth}{"]" * depth}}}'
+    status, answer = send(proxy, body, "/v1/feedback")[:2]
+    assert status == 400 and len(answer["error"]["message"]) < 200
+
+
 def test_a_response_id_that_comes_again_names_the_latest(proxy, upstream, memory):
     async def same(request):
         return web.json_response(completion(said("Done.")) | {"id": "same"})

@@ -30,7 +30,7 @@ def cut_to(old, new):
     if isinstance(old, dict) and isinstance(new, dict):
         return {name: cut_to(old[name], value) for name, value in new.items() if name in old}
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(cut_to, old, new))
+        return list(map(cut_to, old, new, strict=True))
     return new
 
 

@@ -143,7 +143,7 @@ def played(
     cluster: str | None = None,
     *,
     whole: bool = False,
-) -> Generator[Played, None, None]:
+) -> Generator[Played]:
     """In order. With `whole`, each has its attempt, whose world keeps it in this process."""
     work = partial(_played, version, route, whole)
     executor = Executor(Kit(player, env), workers, cluster, threads_only=whole)

@@ -46,7 +46,7 @@ class Hints:
     def __str__(self) -> str:
         return self.text
 
-    def advised(self, advice: str) -> "Hints":
+    def advised(self, advice: str) -> Hints:
         return replace(self, advice=advice)
 
 

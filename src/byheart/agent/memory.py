@@ -174,7 +174,7 @@ class Memory:
 
         return teach(self.store, lesson).id
 
-    def advise(self, id: str, model: "str | Model", earlier: Sequence[object] = ()) -> "Advice":
+    def advise(self, id: str, model: str | Model, earlier: Sequence[object] = ()) -> Advice:
         """Reflect on a failed episode. `str(advice)` is prompt text for another try at its task."""
         from byheart.agent.advising import advise_on
 

@@ -7,14 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from threading import Event
-from typing import Self, TypeVar
+from typing import Self
 
 from byheart.agent.kit import Abandoned, Kit, Teacher
 from byheart.agent.remote.crew import Crew
 from byheart.models.base import Meter, Model, Prompt, Reply
-
-A = TypeVar("A")
-B = TypeVar("B")
 
 AHEAD = 4
 """While one task is slow, the others go on until they are this many times their number ahead."""
@@ -51,7 +48,7 @@ class Executor:
             )
 
     @contextmanager
-    def map(
+    def map[A, B](
         self,
         work: Callable[[Kit, A], B],
         items: Sequence[A],
@@ -91,7 +88,7 @@ class Executor:
             return self._crew.train(stepped) if self._crew else stepped(self.kit)
 
 
-def _applied(work: Callable[[Kit, A], B], item: A, kit: Kit) -> B:
+def _applied[A, B](work: Callable[[Kit, A], B], item: A, kit: Kit) -> B:
     return work(kit, item)
 
 
@@ -99,7 +96,7 @@ def _stepped(job: Callable[..., object], label: str, kit: Kit) -> object:
     return job(on_step=partial(kit.player.progress.step, label))
 
 
-def in_order(
+def in_order[A, B](
     start: Callable[[A], Future[B]],
     items: Sequence[A],
     width: int,

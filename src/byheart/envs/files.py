@@ -8,14 +8,11 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
 from urllib.request import urlopen
 
 from pydantic import TypeAdapter, ValidationError
 
 from byheart.errors import BadInput
-
-R = TypeVar("R")
 
 TIMEOUT = 60
 """Seconds for which a server may be silent."""
@@ -32,7 +29,7 @@ class File:
         paths = (folder / f"{name}{packing}" for name in names for packing in ("", ".xz"))
         return next((path for path in paths if path.is_file()), None)
 
-    def download(self, folder: Path, shape: TypeAdapter[R]) -> None:
+    def download[R](self, folder: Path, shape: TypeAdapter[R]) -> None:
         self.fetch(folder, lambda path: _parsed(path.read_bytes(), shape, self.url))
 
     def fetch(self, folder: Path, check: Callable[[Path], object]) -> None:
@@ -55,7 +52,7 @@ def missing(what: object, name: str, data: object) -> BadInput:
     return BadInput(f"There is no {what}. To download it, run: byheart setup {name}{same}")
 
 
-def read(path: Path, shape: TypeAdapter[R]) -> R:
+def read[R](path: Path, shape: TypeAdapter[R]) -> R:
     try:
         content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
     except (OSError, lzma.LZMAError) as error:
@@ -63,7 +60,7 @@ def read(path: Path, shape: TypeAdapter[R]) -> R:
     return _parsed(content, shape, str(path))
 
 
-def _parsed(content: bytes, shape: TypeAdapter[R], source: str) -> R:
+def _parsed[R](content: bytes, shape: TypeAdapter[R], source: str) -> R:
     try:
         return shape.validate_json(content.removeprefix(BOM_UTF8))
     except ValidationError as error:

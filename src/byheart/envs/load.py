@@ -1,6 +1,8 @@
 """From a name to an environment. The built-in ones come through the same door as a user's."""
 
 import inspect
+from annotationlib import Format
+from functools import partial
 from pathlib import Path
 
 from byheart.envs.base import Environment, Stateful
@@ -28,12 +30,14 @@ def load_environment(name: str, data: Path | None = None) -> Environment:
         raise BadInput(f"There is no environment {name!r}. Use {known}, or your own module:object.")
     found = plugin("environment", BUILT_IN.get(name, name))
     makes = inspect.isclass(found) or inspect.isfunction(found)
-    if data is not None and not (makes and "data" in inspect.signature(found).parameters):
+    # An annotation may name what is imported for type checkers alone.
+    signature = partial(inspect.signature, found, annotation_format=Format.FORWARDREF)
+    if data is not None and not (makes and "data" in signature().parameters):
         raise BadInput(f"The environment {name} takes no data folder.")
     if makes:
         given = {} if data is None else {"data": data}
         try:
-            inspect.signature(found).bind(**given)
+            signature().bind(**given)
         except TypeError as error:
             raise BadInput(f"{name} cannot be made ({error}). Only --data is passed.") from error
         found = found(**given)

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Iterable
 from functools import lru_cache
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, ValidationError, create_model
 from pydantic_core import to_jsonable_python
@@ -12,11 +12,10 @@ from pydantic_core import to_jsonable_python
 from byheart.errors import BadInput, ToolError
 from byheart.experience.messages import Call, ToolSpec, as_text
 
-F = TypeVar("F", bound=Callable[..., Any])
 Wait = Callable[[Awaitable[Any]], Any]
 
 
-def read_only(tool: F) -> F:
+def read_only[F: Callable[..., Any]](tool: F) -> F:
     """Declare that a tool changes nothing. Every other tool is taken to write."""
     tool.read_only = True  # type: ignore[attr-defined]
     return tool

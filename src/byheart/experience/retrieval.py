@@ -149,7 +149,7 @@ class Index:
         scores /= marks
         scores *= self._shown
         rows = _best(scores, count)
-        return list(map(Hit, self._keys[rows].tolist(), scores[rows].tolist()))
+        return list(map(Hit, self._keys[rows].tolist(), scores[rows].tolist(), strict=True))
 
     def _rows(self, keys: Sequence[int]) -> NDArray[np.intp]:
         """Of those that were added."""

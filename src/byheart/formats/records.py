@@ -93,7 +93,7 @@ class _Scanner:
             return None
         try:
             value = from_json(self.text[self.at : end], allow_inf_nan=False, cache_strings="keys")
-        except (ValueError, TypeError):  # The second is for bytes that were not text.
+        except ValueError, TypeError:  # The second is for bytes that were not text.
             return None
         record = Record(self.line, value, end - self.at)
         self.at = end

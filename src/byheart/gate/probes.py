@@ -2,12 +2,9 @@
 
 from collections.abc import Mapping
 from hashlib import sha256
-from typing import TypeVar
 
 from byheart.experience.episode import Episode
 from byheart.experience.messages import user_text
-
-Probe = TypeVar("Probe")
 
 FIRST = 10
 """A data set's first tasks are never held out, so that a new memory is of use at once."""
@@ -41,7 +38,7 @@ def draw(text: str) -> float:
     return int(_digest(text)[:8], 16) / 16**8
 
 
-def least_used(
+def least_used[Probe](
     probes: Mapping[str, Probe], uses: Mapping[str, int], count: int
 ) -> dict[str, Probe]:
     """By key, the `count` probes that have judged the fewest drafts."""

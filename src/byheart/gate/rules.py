@@ -153,7 +153,7 @@ def _checked(pairs: Iterable[tuple[float, float]]) -> Iterator[tuple[float, floa
         try:
             old, new = pair
             valid = 0 <= old <= 1 and 0 <= new <= 1
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             valid = False
         if not valid:
             raise BadInput(f"Pair {number} must be two scores from 0 to 1, not {pair!r}.")

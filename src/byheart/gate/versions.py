@@ -137,13 +137,13 @@ class Version:
     def by_id(self) -> dict[str, Item]:
         return {item.id: item for item in self.items}
 
-    def edited(self, put: Iterable[Item] = (), drop: Iterable[str] = ()) -> "Version":
+    def edited(self, put: Iterable[Item] = (), drop: Iterable[str] = ()) -> Version:
         """A copy with items added or replaced, and others dropped by id."""
         dropped = set(drop)
         kept = {id: item for id, item in self.by_id.items() if id not in dropped}
         return Version(self.id, tuple((kept | {item.id: item for item in put}).values()))
 
-    def changed(self, changes: Mapping[str, Item | None]) -> "Version":
+    def changed(self, changes: Mapping[str, Item | None]) -> Version:
         """A copy with changes such as `changes_from` gives."""
         dropped = (id for id, item in changes.items() if item is None)
         return self.edited((item for item in changes.values() if item), dropped)
@@ -158,7 +158,7 @@ class Version:
             )
         return found[0]
 
-    def changes_from(self, other: "Version") -> dict[str, Item | None]:
+    def changes_from(self, other: Version) -> dict[str, Item | None]:
         """By id, each item that differs from `other`'s. None stands for one that was dropped."""
         ids = other.by_id | self.by_id
         return {id: self.by_id.get(id) for id in ids if self.by_id.get(id) != other.by_id.get(id)}

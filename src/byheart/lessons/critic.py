@@ -1,7 +1,6 @@
 """The model that reflects, and how much may be asked of it."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -10,8 +9,6 @@ from byheart.experience.messages import Message
 from byheart.lessons.wording import one_line
 from byheart.models.base import Meter, Model, Prompt
 from byheart.models.reader import ask, without_thoughts
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -39,7 +36,7 @@ class Critic:
     def effort(self) -> Effort:
         return LOCAL if self.model.takes_adapters else HOSTED
 
-    def ask(self, messages: list[Message], shape: type[Shape]) -> Shape:
+    def ask[Shape: BaseModel](self, messages: list[Message], shape: type[Shape]) -> Shape:
         return ask(self.model, self.meter, messages, shape, max_tokens=self.effort.max_tokens)
 
     def sentence(self, messages: list[Message]) -> str:

@@ -39,7 +39,7 @@ def parse_call(text: str) -> Call | None:
         with _QUIET, warnings.catch_warnings(action="ignore"):  # Of escapes such as `\d`.
             arguments = ast.literal_eval("{" + _WORD.sub(_in_dict, match[2]) + "}")
         arguments = limits.loads(json.dumps(arguments, allow_nan=False))
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError):
+    except SyntaxError, ValueError, TypeError, RecursionError, MemoryError, OverflowError:
         return None
     return Call(match[1], whole_characters(arguments)) if isinstance(arguments, dict) else None
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,8 +11,6 @@ from byheart import limits
 from byheart.errors import UnreadableReply
 from byheart.experience.messages import Message, as_text, shorten
 from byheart.models.base import Meter, Model, Prompt
-
-Shape = TypeVar("Shape", bound=BaseModel)
 
 _OPENING = re.compile(r'\{\s*["}]')
 _MARK = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[{}]|```', re.DOTALL)
@@ -22,7 +20,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda name: None)
 TOO_LONG = f"it is longer than {limits.REPLY:,} characters"
 
 
-def ask(
+def ask[Shape: BaseModel](
     model: Model,
     meter: Meter,
     messages: Sequence[Message],
@@ -38,7 +36,7 @@ def ask(
     return read(reply.text, shape)
 
 
-def read(text: str | None, shape: type[Shape]) -> Shape:
+def read[Shape: BaseModel](text: str | None, shape: type[Shape]) -> Shape:
     """The last JSON object in `text` that fits `shape`: a model's drafts come before its answer."""
     if text and len(text) > limits.REPLY:
         raise UnreadableReply(f"The reply could not be read: {TOO_LONG}.")

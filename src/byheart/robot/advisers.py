@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -19,7 +18,6 @@ from byheart.robot.sheets import sheet
 from byheart.robot.templates import prompt
 from byheart.robot.trial import Trial
 
-Shape = TypeVar("Shape", bound=BaseModel)
 TURNS = 8
 """Of function calling, in one trial."""
 TRIES = 2
@@ -33,7 +31,9 @@ class Adviser:
     meter: Meter
     memory: str = ""
 
-    def ask(self, name: str, text: str, shape: type[Shape], image: Array | None = None) -> Shape:
+    def ask[Shape: BaseModel](
+        self, name: str, text: str, shape: type[Shape], image: Array | None = None
+    ) -> Shape:
         return ask(self.model, self.meter, prompt(name, text, self.memory, image), shape)
 
     def tell(self, name: str, text: str, image: Array | None = None) -> str:

@@ -55,7 +55,7 @@ class Demonstration:
         """Whether these moves carry the steps out. Different things may be moved in any order."""
         moves = sorted(self.moves[start:end], key=lambda move: move.thing)
         ordered = sorted(steps, key=lambda step: step["pick"])
-        return len(moves) == len(steps) and all(map(self.does, ordered, moves))
+        return len(moves) == len(steps) and all(map(self.does, ordered, moves, strict=True))
 
 
 def demonstration_of(episode: Episode, segmenter: Segmenter) -> Demonstration | None:

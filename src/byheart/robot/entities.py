@@ -64,7 +64,7 @@ class Entity:
     def distance(self, point: Any) -> float:
         return float(np.linalg.norm(self.centre - point))
 
-    def overlap(self, other: "Entity") -> float:
+    def overlap(self, other: Entity) -> float:
         return float((self.mask & other.mask).sum() / (self.mask | other.mask).sum())
 
     @property

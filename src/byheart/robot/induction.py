@@ -51,7 +51,7 @@ def reproduces(skills: Sequence[Skill], shown: Demonstration) -> bool:
     try:
         plan = best[0].run(interpreter) if best and best[0].fit >= FAMILIAR else []
         return shown.follows(plan, 0, len(shown.moves))
-    except (SkillError, KeyError, TypeError, IndexError):
+    except SkillError, KeyError, TypeError, IndexError:
         return False
 
 

@@ -60,7 +60,7 @@ class Interpreter:
         """What it has been matched to."""
         return next((c.label for c in self.choices.values() if c.entity is entity), None)
 
-    def using(self, matcher: Matcher) -> "Interpreter":
+    def using(self, matcher: Matcher) -> Interpreter:
         """One with the same ids and matches of pictures, that matches words anew."""
         other = copy(self)
         other.matcher, other._by_words = matcher, {}

@@ -30,7 +30,7 @@ from byheart.robot.segmenters import Segmenter, plain_table
 from byheart.robot.trial import Trial
 from byheart.robot.vision import ModelMatcher
 
-_TRIALS: "WeakKeyDictionary[Attempt, Trial]" = WeakKeyDictionary()
+_TRIALS: WeakKeyDictionary[Attempt, Trial] = WeakKeyDictionary()
 
 
 class Robot:

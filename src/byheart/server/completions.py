@@ -111,7 +111,7 @@ class Assembly:
         elif data.strip():
             try:
                 self._add(decoded(data))
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            except ValueError, LookupError, TypeError, AttributeError, RecursionError:
                 self._spoiled = True
 
     @property

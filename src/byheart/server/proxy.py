@@ -141,8 +141,8 @@ class _Proxy:
 
     async def _feedback(self, body: bytes) -> web.Response:
         try:
-            given = decoded(body)
-        except (ValueError, RecursionError):
+            limits.check_depth(given := decoded(body))
+        except ValueError, RecursionError:
             given = None
         if not isinstance(given, dict) or not isinstance(given.get("id"), str):
             return _error(400, 'Feedback is a JSON object with the response\'s "id".')
@@ -176,7 +176,7 @@ async def _respond(request: web.BaseRequest, answer: Answer) -> web.StreamRespon
         await response.prepare(request)
         async for chunk in answer.body:
             await response.write(chunk)
-    except (aiohttp.ClientError, OSError):
+    except aiohttp.ClientError, OSError:
         # A stream that broke must not look as if it had ended.
         if request.transport:
             request.transport.close()

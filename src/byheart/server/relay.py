@@ -148,7 +148,7 @@ class Relay:
 
     async def _streamed(
         self, exchange: Exchange, chunks: AsyncIterator[bytes], ask: Ask
-    ) -> AsyncGenerator[bytes, None]:
+    ) -> AsyncGenerator[bytes]:
         """Events pass as they come, but a call is held back while it might be a skill's."""
         events, assembly = Events(), Assembly()
         held: list[bytes] = []

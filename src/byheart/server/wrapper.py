@@ -9,7 +9,7 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator
 from datetime import timedelta
 from importlib import import_module
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import openai
 
@@ -23,11 +23,8 @@ from byheart.server.conversations import Conversations
 from byheart.server.recorder import complain
 from byheart.server.relay import UNRECORDED, Answer, Block, Relay, at_once, forwarded
 
-Client = TypeVar("Client", bound=openai.OpenAI | openai.AsyncOpenAI)
-T = TypeVar("T")
 
-
-def wrap(
+def wrap[Client: openai.OpenAI | openai.AsyncOpenAI](
     client: Client,
     memory: Memory,
     *,
@@ -168,7 +165,7 @@ class _Sync(_Async):
             yield chunk
 
 
-def _finished(steps: Awaitable[T]) -> T:
+def _finished[T](steps: Awaitable[T]) -> T:
     try:
         next(steps.__await__())
     except StopIteration as end:

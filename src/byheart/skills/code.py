@@ -18,7 +18,7 @@ def function_of(skill: Skill) -> ast.FunctionDef | None:
     """A fresh tree, or None unless the code is one function and nothing else."""
     try:
         body = ast.parse(skill.code).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
     return body[0] if len(body) == 1 and isinstance(body[0], ast.FunctionDef) else None
 

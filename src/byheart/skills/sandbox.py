@@ -37,7 +37,7 @@ class Run:
     before: State
     after: State | None = None
     error: str | None = None
-    steps: list["Run | Call"] = field(default_factory=list)
+    steps: list[Run | Call] = field(default_factory=list)
     """The skills and tools that its own code called, in order."""
 
 

@@ -89,7 +89,7 @@ def _is_whole(folder: Path, *stats: object) -> bool:
             return _files(folder) == [folder / SUMS]
         sums = (line.split("  ", 1) for line in lines)
         return all(_sum(folder / name) == wanted for wanted, name in sums)
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return False
 
 

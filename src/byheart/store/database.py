@@ -4,13 +4,11 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet, finalize
 
 from byheart.errors import BadInput, StoreError
 from byheart.store.driver import Driver, Row
-
-T = TypeVar("T")
 
 FORMAT = 3
 """The number of steps in `migrations.py`, which is slow to import and seldom needed."""
@@ -116,7 +114,7 @@ class Database:
         # SQLite's own wait is a sleep, so threads take turns here instead.
         self._turn = threading.Lock()
 
-    def _use(self, act: Callable[..., T], *arguments: Any) -> T:
+    def _use[T](self, act: Callable[..., T], *arguments: Any) -> T:
         if not self._thread.connection:
             connection, result = self._lent(act, *arguments)
             self._give_back(connection)
@@ -126,7 +124,7 @@ class Database:
         except (self._driver.error, UnicodeEncodeError) as error:
             raise self._explained(error) from None
 
-    def _lent(self, act: Callable[..., T], *arguments: Any) -> tuple[Any, T]:
+    def _lent[T](self, act: Callable[..., T], *arguments: Any) -> tuple[Any, T]:
         """A connection, and the result of a first act on it that may safely be done twice."""
         while True:
             try:

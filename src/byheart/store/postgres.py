@@ -37,7 +37,7 @@ class Postgres:
     def __init__(self, url: str) -> None:
         try:
             given = conninfo_to_dict(url)
-        except (psycopg.Error, ValueError):
+        except psycopg.Error, ValueError:
             # The driver's own message quotes the URL.
             raise StoreError(
                 "The store's URL cannot be read. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, "

@@ -32,7 +32,7 @@ def canonical(value: Any) -> bytes:
     try:
         if _is_plain([value]):
             return to_json(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     return _EXACT.encode(value).encode(errors="surrogatepass")
 

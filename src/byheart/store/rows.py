@@ -40,7 +40,7 @@ def _entry(episode: Episode, tools: bytes, toolset: str) -> Entry:
     usage = episode.usage
     details["usage"] = (usage.model_calls, usage.input_tokens, usage.output_tokens)
     messages = _messages(episode.messages)
-    changes = _json(list(map(_change, [{}, *episode.states], episode.states)))
+    changes = _json(list(map(_change, [{}, *episode.states], episode.states, strict=False)))
     identity = _json([episode.score, episode.success, episode.task_id, episode.scope])
     row = {
         "id": episode.id,

@@ -5,11 +5,12 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from select import select
 from threading import Thread
 
+import psutil
 import pytest
 
 from byheart.envs.minecraft import Minecraft, player
@@ -143,7 +144,6 @@ while True:
 """
 
 
-@pytest.mark.skipif(not hasattr(os, "pidfd_open"), reason="waits on processes as Linux allows")
 @pytest.mark.parametrize("ending", ["SIGKILL", "SIGINT"])
 def test_node_keeps_to_loopback_and_ends_with_its_parent(minecraft, tmp_path, ending):
     (tmp_path / "spy.js").write_text(SPY)
@@ -151,10 +151,14 @@ def test_node_keeps_to_loopback_and_ends_with_its_parent(minecraft, tmp_path, en
     spied = os.environ | {"NODE_OPTIONS": f'--require "{tmp_path}/spy.js"', "SPY_LOG": str(log)}
     command = [sys.executable, "-c", PLAY]
     with subprocess.Popen(command, env=spied, stdout=subprocess.PIPE) as parent:
-        children = [os.pidfd_open(int(pid)) for pid in parent.stdout.readline().split()]
+        children = [psutil.Process(int(pid)) for pid in parent.stdout.readline().split()]
         parent.send_signal(signal.Signals[ending])
     assert len(children) == 2
+    deadline = time.monotonic() + 60
     for child in children:
-        assert select([child], [], [], 60)[0]
-        os.close(child)
+        # An orphan stays a zombie where the first process reaps none, as in a container.
+        with suppress(psutil.NoSuchProcess):
+            while child.status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline
+                time.sleep(0.05)
     assert set(log.read_text().splitlines()) == {"listen 127.0.0.1", "connect 127.0.0.1"}

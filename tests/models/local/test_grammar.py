@@ -13,7 +13,7 @@ from tests.models.tiny import tiny_model
 
 class Item(BaseModel):
     name: str
-    parts: list["Item"] = []
+    parts: list[Item] = []
 
 
 class Order(BaseModel):

@@ -6,13 +6,14 @@ import socket
 import sys
 import time
 from contextlib import ExitStack, redirect_stdout
+from importlib.util import find_spec
 from math import ceil
 from typing import Any
 
 from byheart.agent.kit import WorkerError
 from byheart.agent.remote.pool import Died
 from byheart.agent.remote.worker import Worker
-from byheart.errors import BadInput, extra
+from byheart.errors import BadInput, MissingExtra, extra
 from byheart.experience.messages import shorten
 
 TRAINING_CPUS = 16
@@ -24,6 +25,8 @@ class Cluster:
         if not (host and port.isdecimal() and 0 < int(port) < 2**16) or "/" in host:
             raise BadInput(f"A cluster's address is HOST:PORT of its head, not {address!r}.")
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        if sys.version_info >= (3, 15) and not find_spec("ray"):
+            raise MissingExtra("A cluster needs Ray, whose builds stop at Python 3.14. Use that.")
         with extra("cluster"):
             import ray
 
@@ -42,12 +45,12 @@ class Cluster:
         self.cpus = max(int(self._ray.cluster_resources().get("CPU", 0)), 1)
         self._worker = ray.remote(Worker)
 
-    def player(self, threads: int, among: int, local_model: bool) -> "Actor":
+    def player(self, threads: int, among: int, local_model: bool) -> Actor:
         """One CPU, and for a local model an even share of any GPUs."""
         gpus = self._ray.cluster_resources().get("GPU", 0) if local_model else 0
         return self._actor(threads, 1, gpus and 100 // ceil(among / gpus) / 100)
 
-    def trainer(self) -> "Actor":
+    def trainer(self) -> Actor:
         """On the largest node: a GPU if there is one, else its CPUs."""
         nodes = (node["Resources"] for node in self._ray.nodes() if node["Alive"])
         gpus, cpus = max((node.get("GPU", 0), node.get("CPU", 0)) for node in nodes)
@@ -58,7 +61,7 @@ class Cluster:
     def close(self) -> None:
         self._stack.close()
 
-    def _actor(self, threads: int, cpus: float, gpus: float) -> "Actor":
+    def _actor(self, threads: int, cpus: float, gpus: float) -> Actor:
         options = self._worker.options(
             num_cpus=cpus, num_gpus=gpus, max_concurrency=threads, scheduling_strategy="SPREAD"
         )

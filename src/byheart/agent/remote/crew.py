@@ -10,7 +10,6 @@ from math import ceil
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from threading import Event, Lock
-from typing import TypeVar
 
 from byheart.agent.kit import Kit
 from byheart.agent.remote.cluster import Cluster
@@ -22,8 +21,6 @@ from byheart.agent.routes import Player
 from byheart.learner import Silent
 from byheart.models.local.model import LocalModel
 from byheart.plugins import USERS_MODULES
-
-B = TypeVar("B")
 
 
 class Crew:
@@ -42,7 +39,7 @@ class Crew:
             self.size = min(workers, max(cores(), 2))
         self._threads = max(ceil(workers / self.size), kit.batch())
 
-    def play(self, job: Callable[[Kit], B], kit: Kit, width: int, stopped: Event) -> B:
+    def play[B](self, job: Callable[[Kit], B], kit: Kit, width: int, stopped: Event) -> B:
         """One of `width` jobs at once: on a worker if it can be sent, or else in this thread."""
         try:
             message = packed(job)

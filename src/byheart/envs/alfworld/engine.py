@@ -17,7 +17,7 @@ LIBRARIES = 16
 
 _LOCK = threading.Lock()
 """The copies are shared, and neither the translator nor TextWorld's parsers are reentrant."""
-_holders: dict[Any, "weakref.ref[Engine]"] = {}
+_holders: dict[Any, weakref.ref[Engine]] = {}
 """By copy, the game in it. The one that has waited longest is first."""
 
 

@@ -22,7 +22,7 @@ def recall(key: str) -> str | None:
     """None if it is absent or damaged: the planner ends the process on input it cannot read."""
     try:
         return zlib.decompress((kept_folder() / key).read_bytes()).decode()
-    except (OSError, zlib.error):
+    except OSError, zlib.error:
         return None
 
 

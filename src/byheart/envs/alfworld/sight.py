@@ -54,7 +54,7 @@ class Sight:
         return f"{self.place}: {contents}" + (f"; holding {self.held}" if self.held else "")
 
     @classmethod
-    def read(cls, result: str) -> "Sight":
+    def read(cls, result: str) -> Sight:
         """The one with which a call's result ends."""
         if not (found := _SIGHT.fullmatch(result.rpartition("\n")[2])):
             return cls()

@@ -48,4 +48,4 @@ def modules() -> Path:
 def program(name: str) -> str:
     if path := shutil.which(name):
         return path
-    raise MissingExtra(f"Minecraft needs Node.js 20 or later, but {name} is not on the PATH.")
+    raise MissingExtra(f"Minecraft needs Node.js 26 or later, but {name} is not on the PATH.")

@@ -91,7 +91,7 @@ class Minecraft(threading.local):
         self.bot.stop()
         self.practice.stop()
 
-    def __reduce__(self) -> tuple[Callable[..., "Minecraft"], tuple[str | None]]:
+    def __reduce__(self) -> tuple[Callable[..., Minecraft], tuple[str | None]]:
         """A copy sent to a worker starts Node processes of its own."""
         return partial(Minecraft, disposable=bool(self._server)), (self._address,)
 

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from random import Random
-from typing import ClassVar, Generic, Protocol, TypeVar
+from typing import ClassVar, Protocol
 
 from pydantic import TypeAdapter
 
@@ -24,10 +24,7 @@ class Record(Protocol):
     def request(self) -> str: ...
 
 
-R = TypeVar("R", bound=Record)
-
-
-class Questions(ABC, Generic[R]):
+class Questions[R: Record](ABC):
     name: str
     splits: ClassVar[dict[str, tuple[File, ...]]]
     shape: TypeAdapter[list[R]]

@@ -53,7 +53,7 @@ def execute(program: str, table: Sequence[Sequence[str]]) -> Value | None:
                 result = _ON_NUMBERS[name](x, y)
             results[f"#{number}"] = result
         return result if isinstance(result, str) else round(result, DECIMALS)
-    except (ArithmeticError, KeyError, TypeError, ValueError):
+    except ArithmeticError, KeyError, TypeError, ValueError:
         return None
 
 

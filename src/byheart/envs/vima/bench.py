@@ -10,6 +10,7 @@ import os
 import re
 import sys
 from base64 import b64encode
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -48,6 +49,7 @@ def numbered(prompt: str) -> tuple[str, list[str]]:
 
 class Bench:
     def __init__(self) -> None:
+        _as_it_expects()
         self._vima = import_module("vima_bench")
         self._env: Any = None
         self._steps, self._taught = 0, False
@@ -64,7 +66,7 @@ class Bench:
             )
             try:
                 seen = self._env.reset()
-            except (ValueError, TypeError):  # It found no room for an object.
+            except ValueError, TypeError:  # It found no room for an object.
                 continue
             self._steps, self._taught = 0, False
             instruction, names = numbered(self._env.prompt)
@@ -95,6 +97,23 @@ class Bench:
         task = self._env.task
         action = task.oracle(self._env).act(None) if task.goals else None
         return move_of(action) if action else None
+
+
+def _as_it_expects() -> None:
+    """VIMA-Bench was written for older libraries. No other code runs in this process."""
+    resources: Any = import_module("importlib_resources")
+    bullet: Any = import_module("pybullet")
+    files, photograph = resources.files, bullet.getCameraImage
+
+    def in_arrays(*given: Any, **named: Any) -> tuple[Any, ...]:
+        """A pybullet that pip has compiled gives tuples."""
+        width, height, *images = photograph(*given, **named)
+        kinds = np.uint8, np.float32, np.int32
+        return width, height, *map(np.asarray, images, kinds, strict=True)
+
+    # It opens its folders by `with`, which a path does not allow.
+    resources.files = lambda package: nullcontext(files(package))
+    bullet.getCameraImage = in_arrays
 
 
 def _url(seen: dict[str, Any]) -> str:

@@ -108,7 +108,7 @@ def simulator(checkout: Path | None) -> Simulator:
     return held[key]
 
 
-def _end(process: "subprocess.Popen[str]", folder: Path, owner: int) -> None:
+def _end(process: subprocess.Popen[str], folder: Path, owner: int) -> None:
     if os.getpid() == owner:
         process.kill()
         process.communicate()

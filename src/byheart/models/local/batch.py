@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -14,17 +14,15 @@ from byheart.models.local.network import Network
 from byheart.models.local.prefixes import Prefix, Prefixes
 from byheart.models.local.tree import Row
 
-R = TypeVar("R")
-
 _ROWS = 32
 """Replies in one pass. Others wait their turn, so that memory is bounded."""
 
-Writing = Generator[tuple[Tokens, int], Tensor, R]
+type Writing[R] = Generator[tuple[Tokens, int], Tensor, R]
 """Yields tokens and a count, and is sent the logits that follow each of the last so many."""
 
 
 @dataclass(eq=False)
-class _Job(Generic[R]):
+class _Job[R]:
     writing: Writing[R]
     changes: Any
     wanted: Tokens
@@ -45,7 +43,7 @@ class Batch:
         self._changed = threading.Condition()
         self._driver: _Job[Any] | None = None
 
-    def run(self, writing: Writing[R], changes: Any) -> R:
+    def run[R](self, writing: Writing[R], changes: Any) -> R:
         try:
             job = _Job(writing, changes, *next(writing))
         except StopIteration as end:

@@ -34,7 +34,7 @@ def share_cores() -> None:
 
 
 @lru_cache(maxsize=2)  # a student and a teacher, however often each is named
-def _decoder(name: str) -> "Decoder":
+def _decoder(name: str) -> Decoder:
     share_cores()
     with extra("local"):
         from byheart.models.local.decoding import Decoder

@@ -113,7 +113,7 @@ class Link:
 @dataclass
 class Node:
     link: Link
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
 
 @dataclass

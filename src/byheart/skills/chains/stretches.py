@@ -86,7 +86,7 @@ def parsed(result: str) -> Any:
         try:
             with warnings.catch_warnings(action="ignore"):
                 return json.loads(json.dumps(ast.literal_eval(text)))
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        except ValueError, TypeError, SyntaxError, MemoryError, RecursionError:
             pass
     return text if isinstance(value, str) else value
 

@@ -88,7 +88,7 @@ class Evidence:
         self._lowerers: dict[str, frozenset[str]] = {}
         self._last = ""
 
-    def fork(self) -> "Evidence":
+    def fork(self) -> Evidence:
         """A copy that can grow apart from this one."""
         other = copy(self)
         other.most = copy(self.most)

@@ -30,7 +30,7 @@ class Source:
         self.top = Body(self, function.body, int(documented), self.parameters, NONE)
 
     @classmethod
-    def of(cls, skill: Skill) -> "Source | None":
+    def of(cls, skill: Skill) -> Source | None:
         """None for code whose variables or calls cannot be followed."""
         function = function_of(skill)
         if not function or function.args.vararg or function.args.kwarg or function.decorator_list:
@@ -43,11 +43,11 @@ class Source:
         return None if called & source.variables or not source.top.size else source
 
     @cached_property
-    def whole(self) -> "Fragment | None":
+    def whole(self) -> Fragment | None:
         return self.top.cut(0, self.top.size)
 
     @cached_property
-    def bodies(self) -> list["Body"]:
+    def bodies(self) -> list[Body]:
         return list(self.top.nested())
 
     @cached_property
@@ -127,7 +127,7 @@ class Body:
     def weights(self) -> list[int]:
         return list(map(_weight, self.block[self.skipped :]))
 
-    def nested(self) -> Iterator["Body"]:
+    def nested(self) -> Iterator[Body]:
         """Itself and the bodies inside it, but none in a `try`: a call would change the error."""
         yield self
         for at, statement in enumerate(self.block):
@@ -140,7 +140,7 @@ class Body:
                 for block, more in ((statement.body, target), (statement.orelse, NONE)):
                     yield from Body(self.source, block, 0, known | more, wanted).nested()
 
-    def cut(self, start: int, length: int) -> "Fragment | None":
+    def cut(self, start: int, length: int) -> Fragment | None:
         """Some of its statements, if a call could take their place."""
         source, start = self.source, start + self.skipped
         statements, rest = self.block[start : start + length], self.block[start + length :]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -27,8 +27,6 @@ from byheart.skills.writer.notes import Setback
 
 TRIES = 2
 """For code that fails its checks. The second try is told why."""
-Shape = TypeVar("Shape", bound=BaseModel)
-Made = TypeVar("Made")
 
 
 class _Fact(BaseModel):
@@ -167,7 +165,7 @@ class ModelWriter:
             return None
         return (verdict and verdict.critique) or "it was not seen to do what it describes"
 
-    def _ask(
+    def _ask[Shape: BaseModel, Made](
         self, name: str, parts: dict[str, str], shape: type[Shape], make: Callable[[Shape], Made]
     ) -> Made | None:
         material = "\n\n".join(f"## {title}\n{text}" for title, text in parts.items() if text)
