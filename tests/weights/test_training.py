@@ -27,9 +27,9 @@ def stop_at(step):
 
 
 @pytest.mark.parametrize("family", ["llama", "qwen2", "qwen3", "gemma2"])
-@pytest.mark.parametrize("activations", [2**25, 0], ids=["kept", "recomputed"])
+@pytest.mark.parametrize(("activations", "block"), [(2**25, 96), (0, 96), (2**25, 512)])
 def test_a_tree_has_the_loss_and_gradient_of_its_samples_in_peft(
-    tmp_path, monkeypatch, activations, family
+    tmp_path, monkeypatch, activations, block, family
 ):
     from peft import PeftModel
 
@@ -38,6 +38,7 @@ def test_a_tree_has_the_loss_and_gradient_of_its_samples_in_peft(
     from byheart.weights.lora import Lora
 
     monkeypatch.setattr("byheart.weights.lora._MOST_ACTIVATIONS", activations)
+    monkeypatch.setattr("byheart.models.local.stack.block_for", lambda like: block)
     name = tiny_model(tmp_path / "model", family, **FAMILIES[family])
     network, chat = load(name)
     talks = [*TALKS, TALKS[0], *as_prompted(TALKS[1], 1)]
