@@ -49,8 +49,7 @@ def numbered(prompt: str) -> tuple[str, list[str]]:
 
 class Bench:
     def __init__(self) -> None:
-        _as_it_expects()
-        self._vima = import_module("vima_bench")
+        self._vima = _imported()
         self._env: Any = None
         self._steps, self._taught = 0, False
 
@@ -99,11 +98,15 @@ class Bench:
         return move_of(action) if action else None
 
 
-def _as_it_expects() -> None:
-    """VIMA-Bench was written for older libraries. No other code runs in this process."""
+def _imported() -> Any:
+    """VIMA-Bench, with libraries that act as it expects. No other code runs in this process."""
     resources: Any = import_module("importlib_resources")
+    files = resources.files
+    # It opens its folders by `with`, which a path does not allow.
+    resources.files = lambda package: nullcontext(files(package))
+    vima = import_module("vima_bench")
     bullet: Any = import_module("pybullet")
-    files, photograph = resources.files, bullet.getCameraImage
+    photograph = bullet.getCameraImage
 
     def in_arrays(*given: Any, **named: Any) -> tuple[Any, ...]:
         """A pybullet that pip has compiled gives tuples."""
@@ -111,9 +114,8 @@ def _as_it_expects() -> None:
         kinds = np.uint8, np.float32, np.int32
         return width, height, *map(np.asarray, images, kinds, strict=True)
 
-    # It opens its folders by `with`, which a path does not allow.
-    resources.files = lambda package: nullcontext(files(package))
     bullet.getCameraImage = in_arrays
+    return vima
 
 
 def _url(seen: dict[str, Any]) -> str:
